@@ -1,0 +1,1 @@
+"""What all three estimators share: budgets, seeding, progress, compilation and extras."""
