@@ -1,0 +1,1 @@
+"""Benchmarks of skevo against its peers."""

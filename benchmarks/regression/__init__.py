@@ -1,0 +1,1 @@
+"""The symbolic regression benchmark: run `python -m benchmarks.regression --help`."""

@@ -1,0 +1,95 @@
+"""Every suite of problems, by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import report
+from .equations import Equation, load_equations
+from .laws import LAWS
+from .practice_laws import PRACTICE_LAWS
+from .problems import (
+    N_SPLITS,
+    CertifiedFit,
+    Prediction,
+    Problem,
+    Recovery,
+    Rediscovery,
+    named_rng,
+)
+from .results import Results
+from .tables import load_tables
+
+_CLASSIC = (
+    "constant",
+    "jin",
+    "keijzer",
+    "korns",
+    "koza",
+    "livermore",
+    "nguyen",
+    "pagie",
+    "rational",
+    "vladislavleva",
+)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`load` reads the data folder. A held-out suite prints no names and no formulas."""
+
+    load: Callable[[Path], list[Problem]]
+    summarise: Callable[[Results], str] = report.recovery_with_failures
+    needs_data: bool = True
+    held_out: bool = False
+
+
+def _published(*collections: str, **conditions: Any) -> Suite:
+    return Suite(
+        lambda data: [Recovery(each, **conditions) for each in load_equations(data, collections)]
+    )
+
+
+def _textbook(laws: list[Equation], **options: Any) -> Suite:
+    return Suite(lambda _: [Recovery(each) for each in laws], needs_data=False, **options)
+
+
+def _feynman_with_idle_inputs(data: Path) -> list[Problem]:
+    return [
+        Recovery(equation.with_idle_inputs(3, named_rng(equation.name, "idle inputs", 0)))
+        for equation in load_equations(data, ("feynman",))
+    ]
+
+
+def _table_splits(data: Path) -> list[Problem]:
+    tables = load_tables(data, "blackbox", "friedman")
+    # Split by split, so that an unfinished run covers as many tables as it can.
+    return [Prediction(table, split) for split in range(N_SPLITS) for table in tables]
+
+
+SUITES = {
+    "feynman": _published("feynman"),
+    "feynman-1": _published("feynman", noise=0.01),
+    "feynman-10": _published("feynman", noise=0.1),
+    "feynman-10-units": _published("feynman", noise=0.1, gives_units=True),
+    "feynman-idle": Suite(_feynman_with_idle_inputs),
+    "feynman-outliers": _published("feynman", outliers=0.05),
+    "bonus": _published("feynman_bonus"),
+    "bonus-10": _published("feynman_bonus", noise=0.1),
+    "bonus-10-units": _published("feynman_bonus", noise=0.1, gives_units=True),
+    "strogatz": _published("strogatz"),
+    "srsd": _published("srsd_easy", "srsd_medium", "srsd_hard"),
+    "classic": _published(*_CLASSIC),
+    "laws": _textbook(LAWS, summarise=report.recovery, held_out=True),
+    "practice-laws": _textbook(PRACTICE_LAWS),
+    "tables": Suite(_table_splits, report.accuracy),
+    "nist": Suite(
+        lambda data: [CertifiedFit(table) for table in load_tables(data, "nist")],
+        report.certified_fits,
+    ),
+    "first-principles": Suite(
+        lambda data: [Rediscovery(table) for table in load_tables(data, "first_principles")],
+        report.rediscoveries,
+    ),
+}
