@@ -17,10 +17,8 @@ _NUMPY_FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Add: lambda *terms: reduce(operator.add, terms),
     sympy.Mul: lambda *factors: reduce(operator.mul, factors),
     sympy.Pow: operator.pow,
-    ExprCondPair: lambda value, condition: (value, condition),
-    sympy.Piecewise: lambda *cases: reduce(
-        lambda otherwise, case: np.where(case[1], case[0], otherwise), reversed(cases), np.nan
-    ),
+    ExprCondPair: lambda value, condition: (condition, value),
+    sympy.Piecewise: lambda *cases: np.select(*zip(*cases, strict=True), np.nan),
 }
 
 
