@@ -1,0 +1,205 @@
+"""The one loop: seed a population, then improve, record and breed it until a reason to stop."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from skevo.grid.board import CODE, Board, build_board, sorted_genes, to_grid
+from skevo.grid.breeding import SELECTIONS, count_elite, ranking, vary
+from skevo.grid.construction import construct
+from skevo.grid.fitness import count_pairs, score_bound, score_population, to_fitness
+from skevo.grid.local_search import improve
+from skevo.running.budget import Budget, StopReason, check_real
+from skevo.running.compiling import announce_compilation
+from skevo.running.progress import Report
+
+# Local search costs far more than breeding, so it goes to this many leaders and one outsider.
+N_LEADERS = 3
+# A population stalls after as many generations without progress as its grid is wide, within these.
+PATIENCE_LIMITS = (8, 40)
+# A gain of a smaller share of all pairs is no progress: a huge grid can creep on for minutes.
+MIN_PROGRESS = 5e-5
+# With `max_time`, a stalled population is replaced, until this many in a row have found nothing.
+FRUITLESS_RESTARTS = 12
+# A gibibyte of genes; breeding holds them about three times over.
+MAX_GENES = 2**28
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `ColorGridGA` that steer one search, checked."""
+
+    population_size: int
+    max_iter: int | None
+    max_time: float | None
+    crossover_rate: float
+    mutation_rate: float
+    elite_ratio: float
+    target_fitness: float
+    selection: str
+    init: str
+    local_search: bool
+
+    def __post_init__(self) -> None:
+        check_scalar(self.population_size, "population_size", Integral, min_val=1)
+        for name in ("crossover_rate", "mutation_rate", "elite_ratio", "target_fitness"):
+            check_real(getattr(self, name), name, min_val=0, max_val=1)
+        check_choice(self.selection, "selection", tuple(SELECTIONS))
+        check_choice(self.init, "init", ("auto", "random"))
+        check_choice(self.local_search, "local_search", (True, False))
+        if self.is_plain and self.max_iter is None and self.max_time is None:
+            raise ValueError("The plain algorithm may never end: set max_iter or max_time.")
+
+    @property
+    def is_plain(self) -> bool:
+        return self.init == "random" and not self.local_search
+
+
+def check_choice(value: object, name: str, choices: tuple[object, ...]) -> None:
+    if not (np.isscalar(value) and value in choices):
+        raise ValueError(f"{name} must be one of {choices}, got {value!r}.")
+
+
+class Outcome(NamedTuple):
+    codes: np.ndarray
+    equal_pairs: int
+    n_pairs: int
+    history: np.ndarray
+    stop_reason: str
+
+
+class Evolution:
+    """A population on a board. `map_jobs` may spread the local search over threads."""
+
+    def __init__(self, board: Board, settings: Settings, seed: int, map_jobs: Map = map) -> None:
+        if int(settings.population_size) * len(board.free) > MAX_GENES:
+            raise ValueError(
+                f"population_size={settings.population_size} is too large for this grid: "
+                f"a population may hold at most {MAX_GENES:,} cells."
+            )
+        self.board = board
+        self.settings = settings
+        self.map_jobs = map_jobs
+        self.rng = np.random.default_rng(seed)
+        self.n_pairs = count_pairs(board)
+        self.bound = score_bound(board)
+
+    def populate(self, budget: Budget) -> None:
+        """Start afresh; with fewer individuals only if the time runs out first."""
+        genes = sorted_genes(self.board)
+        individuals = []
+        for _ in range(self.settings.population_size):
+            if self.settings.init == "auto" and len(genes):
+                individuals.append(construct(self.board, self.rng))
+            else:
+                individuals.append(self.rng.permutation(genes))
+            if budget.seconds_left <= 0:
+                break
+        self._adopt(np.array(individuals, dtype=CODE))
+
+    def breed(self) -> None:
+        """Replace all but the elite by children."""
+        settings, size = self.settings, len(self.population)
+        n_elite = count_elite(size, settings.elite_ratio)
+        n_children = size - n_elite
+        fitness = to_fitness(self.board, self.scores, self.n_pairs)
+        select = SELECTIONS[settings.selection]
+        children = self.population[select(fitness, n_children + n_children % 2, n_elite, self.rng)]
+        rates = float(settings.crossover_rate), float(settings.mutation_rate)
+        vary(children, len(self.board.counts), *rates, self.rng.integers(2**63))
+        elite = self.population[ranking(self.scores)[:n_elite]]
+        self._adopt(np.concatenate([elite, children[:n_children]]))
+
+    def search_locally(self, budget: Budget) -> None:
+        """Improve the leaders, and one other individual that may become one."""
+        leaders, others = np.split(ranking(self.scores), [N_LEADERS])
+        chosen = [*leaders, *self.rng.permutation(others)[:1]]
+
+        def improve_one(job: tuple[int, int]) -> None:
+            index, seed = job
+            if budget.seconds_left > 0 and self.scores[index] < self.bound:
+                self.population[index], gain = improve(self.board, self.population[index], seed)
+                self.scores[index] += gain
+
+        seeds = self.rng.integers(2**63, size=len(chosen))
+        list(self.map_jobs(improve_one, zip(chosen, seeds, strict=True)))
+
+    def _adopt(self, population: np.ndarray) -> None:
+        self.population = population
+        self.scores = score_population(self.board, population)
+
+
+class Plateau:
+    """Counts the scores in a row that have made no progress."""
+
+    def __init__(self, n_pairs: int) -> None:
+        self.margin = MIN_PROGRESS * n_pairs
+        self.level = -math.inf
+        self.length = 0
+
+    def extend(self, score: int) -> int:
+        if score > self.level + self.margin:
+            self.level, self.length = score, 0
+        else:
+            self.length += 1
+        return self.length
+
+
+def search(evolution: Evolution, report: Report = lambda done, describe_best: None) -> Outcome:
+    """Run `evolution` to its end, and return the best grid of any generation."""
+    board, settings, n_pairs = evolution.board, evolution.settings, evolution.n_pairs
+    budget = Budget(settings.max_iter, settings.max_time)
+    best_score, history = -n_pairs - 1, []
+    for stalled in _generations(evolution, budget):
+        leader = evolution.scores.argmax()
+        if evolution.scores[leader] > best_score:
+            best_score, best = int(evolution.scores[leader]), evolution.population[leader].copy()
+        history.append(float(to_fitness(board, best_score, n_pairs)))
+        report(len(history), lambda: f"fitness {history[-1]:.4f}")
+        unbeatable = best_score >= evolution.bound and not settings.is_plain
+        if unbeatable or history[-1] >= settings.target_fitness:
+            reason: StopReason | None = StopReason.TARGET
+        else:
+            reason = StopReason.STALLED if stalled else budget.exhausted(len(history))
+        if reason:
+            break
+    return Outcome(to_grid(board, best), abs(best_score), n_pairs, np.array(history), str(reason))
+
+
+def _generations(evolution: Evolution, budget: Budget) -> Iterable[bool]:
+    """Advance a generation at a time, without end. Yield whether the search has stalled."""
+    settings = evolution.settings
+    width = math.isqrt(len(evolution.board.free))
+    patience = math.inf if settings.is_plain else np.clip(width, *PATIENCE_LIMITS)
+    restarts_allowed = 0 if settings.max_time is None else FRUITLESS_RESTARTS
+    restarts = Plateau(evolution.n_pairs)
+    while True:
+        evolution.populate(budget)
+        generations = Plateau(evolution.n_pairs)
+        while True:
+            if settings.local_search:
+                evolution.search_locally(budget)
+            if generations.extend(evolution.scores.max()) >= patience:
+                break
+            yield False
+            evolution.breed()
+        yield restarts.extend(evolution.scores.max()) >= restarts_allowed
+
+
+@cache
+def warm_up() -> None:
+    """Compile or load every kernel, so that no search pays for it out of `max_time`."""
+    board = build_board(np.array([2, 2]), None, {}, diagonals=True, scatter=False)
+    with announce_compilation():
+        genes = construct(board, np.random.default_rng(0))
+        score_population(board, genes[np.newaxis])
+        vary(genes[np.newaxis], 2, 0.0, 0.0, 0)
+        improve(board, genes, 0)
