@@ -21,7 +21,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         # Numba's cache misses edits to a callee in another file. It names its files after the
         # function, so a digest of the whole folder in that name retires them on any change.
         function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-        dispatcher = numba.njit(error_model="numpy", nogil=True, **options)(function)
+        dispatcher = numba.njit(**{"error_model": "numpy", "nogil": True, **options})(function)
         with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
             dispatcher.enable_caching()
         return cast(Function, dispatcher)

@@ -1,0 +1,138 @@
+"""The last fit of the weights, by `scipy.optimize` on all rows, and their covariance.
+
+SciPy sees the rows only through the QR factors of the Jacobian, built block by block. Those give
+the same steps as the full Jacobian, in memory that does not grow with the table.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import least_squares
+
+from skevo.fitting.loss import Loss
+from skevo.fitting.table import Table, root_mean_square
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns, Factorization, Program, factorize
+
+BLOCK_ROWS = 512
+SMOOTHING = 1e-3  # of a loss's kink, as a share of the mean residual
+TOLERANCE = 1e-10  # of the relative change in the loss
+UNDETERMINED = 1e-11  # a weight whose column has less than this share of its own
+# A loss that is steeper than a square can promise a larger fall than its own value.
+NON_QUADRATIC_HEADROOM = 4.0
+
+
+def jacobian_blocks(program: Program, X: Floats, seed: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Each block of rows, with `seed` times its derivatives by the weights, one weight a row."""
+    for start in range(0, len(X), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        yield rows, program.differentiate(program.values(Columns.of(X[rows])), seed[rows])[1]
+
+
+def _factorize_all(program: Program, X: Floats, scale: Floats, residuals: Floats) -> Factorization:
+    triangles, shares = [], []
+    for rows, jacobian in jacobian_blocks(program, X, scale):
+        block = factorize(jacobian, scale[rows] * residuals[rows])
+        triangles.append(block.triangle * block.lengths)
+        shares.append(block.explained)
+    return factorize(np.vstack(triangles).T, np.concatenate(shares))
+
+
+def _inverse(factors: Factorization, ignoring_undetermined: bool) -> Floats:
+    """F such that F @ F.T inverts J.T @ J, over the weights that the data determine."""
+    known = np.diag(factors.triangle) > UNDETERMINED
+    inverse = np.zeros_like(factors.triangle)
+    if known.any():
+        block = np.ix_(known, known)
+        inverse[block] = solve_triangular(factors.triangle[block], np.eye(known.sum()))
+    inverse /= factors.lengths[:, None]
+    return inverse if known.all() or ignoring_undetermined else np.full_like(inverse, np.inf)
+
+
+class _Objective:
+    """A loss as a least-squares problem in k + 1 residuals, about the program's present weights."""
+
+    def __init__(self, program: Program, table: Table, loss: Loss) -> None:
+        self.program, self.table, self.loss = program, table, loss
+        self.origin = program.weights.copy()
+        self.factors = lru_cache(1)(self._factors)
+        total, factors = self.factors(self.origin.tobytes())
+        self.unit = math.sqrt(total)
+        # In these coordinates a unit step changes the residuals by their own size.
+        self.directions = _inverse(factors, ignoring_undetermined=True) * self.unit
+
+    def _factors(self, weights: bytes) -> tuple[float, Factorization]:
+        table = self.table
+        self.program.weights[:] = np.frombuffer(weights)
+        predictions = self.program.evaluate(table.columns)
+        residuals = table.y - predictions
+        scale = np.sqrt(table.weights) * self.loss.root_weights(table.y, residuals, SMOOTHING)
+        total = float(np.sum(table.weights * self.loss.excess(table.y, predictions)))
+        return total, _factorize_all(self.program, table.X, scale, residuals)
+
+    def weights(self, step: Floats) -> Floats:
+        return self.origin + self.directions @ step
+
+    def residuals(self, step: Floats) -> Floats:
+        total, factors = self.factors(self.weights(step).tobytes())
+        explained = factors.explained / self.unit
+        headroom = 0.0 if self.loss.is_quadratic else NON_QUADRATIC_HEADROOM
+        rest = total / self.unit**2 + headroom - explained @ explained
+        return np.r_[-explained, np.sqrt(np.maximum(rest, 0))]
+
+    def jacobian(self, step: Floats) -> Floats:
+        factors = self.factors(self.weights(step).tobytes())[1]
+        slopes = (factors.triangle * factors.lengths) @ self.directions / self.unit
+        return np.vstack([slopes, np.zeros(len(step))])
+
+
+def last_fit(program: Program, table: Table, loss: Loss, max_evaluations: int) -> None:
+    """Improve the program's weights in place. The loss never rises."""
+    if not len(program.roles):
+        return
+    objective = _Objective(program, table, loss)
+    if 0 < objective.unit < math.inf and np.isfinite(objective.directions).all():
+        result = least_squares(
+            objective.residuals,
+            np.zeros(len(program.roles)),
+            objective.jacobian,
+            ftol=TOLERANCE,
+            gtol=TOLERANCE,
+            max_nfev=max_evaluations,
+        )
+        program.weights[:] = objective.weights(result.x)
+
+
+def covariance_factor(program: Program, table: Table, loss: Loss) -> Floats:
+    """F such that F @ F.T is the weights' covariance; infinite if the rows cannot tell.
+
+    This is Huber's formula for M-estimators, which for squared error is `curve_fit`'s.
+    """
+    n, k = len(table), len(program.roles)
+    if n <= k or not k:
+        return np.full((k, k), np.inf)
+    residuals = table.y - program.evaluate(table.columns)
+
+    def slope(at: Floats) -> Floats:
+        return at * loss.root_weights(table.y, at, SMOOTHING) ** 2
+
+    scale = np.sqrt(table.weights)
+    if loss.is_quadratic:
+        scale = scale * loss.root_weights(table.y, residuals, SMOOTHING)
+        deviation = root_mean_square(scale * residuals)
+    else:
+        deviation = root_mean_square(scale * slope(residuals)) / _mean_curvature(slope, residuals)
+    inverse = _inverse(
+        _factorize_all(program, table.X, scale, residuals), ignoring_undetermined=False
+    )
+    return inverse * (deviation * math.sqrt(n / (n - k)) if np.isfinite(inverse).all() else 1)
+
+
+def _mean_curvature(slope: Callable[[Floats], Floats], residuals: Floats) -> float:
+    # A kink has no curvature but on average, so difference over a kernel density's bandwidth.
+    width = np.median(np.abs(residuals)) * len(residuals) ** -0.2
+    curvature = np.mean(slope(residuals + width) - slope(residuals - width)) / (2 * width)
+    return float(curvature) if curvature > 0 else math.inf

@@ -1,0 +1,83 @@
+"""Training rows in a form that is the same however they were ordered, repeated or weighted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array
+
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns
+from skevo.kernels.rows import mix_rows
+
+
+@dataclass(frozen=True)
+class Table:
+    """Distinct rows in a shuffled order, so that any leading part is a random sample.
+
+    `weights` have a mean of 1 and are rounded to float32, so that rescaling the user's weights
+    changes no decision. `exact_weights` are for the losses that are reported.
+    """
+
+    X: Floats
+    y: Floats
+    weights: Floats
+    exact_weights: Floats
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats, sample_weight: ArrayLike | None = None) -> "Table":
+        y = np.ascontiguousarray(y, np.float64)
+        weights = _checked_weights(sample_weight, len(y))
+        hashes = np.zeros(len(y), np.uint64)
+        for part in (X, y[:, None]):
+            mix_rows(*Columns.of(part)[:3], hashes)
+        rows = np.flatnonzero(weights)
+        rows = rows[np.argsort(hashes[rows])]
+        ordered = hashes[rows]
+        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+        totals = np.add.reduceat(weights[rows] / weights.max(), starts)
+        totals /= totals.mean()
+        mantissas, exponents = np.frexp(totals)  # float32's digits, without its range
+        rounded = np.ldexp(mantissas.astype(np.float32).astype(np.float64), exponents)
+        return cls(X[rows[starts]], y[rows[starts]], rounded, totals)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice | NDArray[np.intp] | NDArray[np.bool_]) -> "Table":
+        return Table(self.X[rows], self.y[rows], self.weights[rows], self.exact_weights[rows])
+
+    def __reduce__(self) -> tuple[type, tuple[Floats, ...]]:
+        return Table, (self.X, self.y, self.weights, self.exact_weights)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns.of(self.X)
+
+    def mean(self, per_row: Floats) -> float:
+        # Not a dot product, whose rounding would depend on the number of BLAS threads.
+        return float(np.sum(per_row * self.exact_weights) / np.sum(self.exact_weights))
+
+
+def _checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
+    if np.any(weights < 0):
+        raise ValueError("sample_weight must not be negative.")
+    if not weights.any():
+        raise ValueError(
+            "sample_weight is zero on every row: at least one weight must be positive."
+        )
+    return weights
+
+
+def root_mean_square(values: Floats) -> float:
+    """Free of overflow and underflow at any scale."""
+    largest = float(np.abs(values).max())
+    return largest * float(np.sqrt(np.mean((values / largest) ** 2))) if largest else 0.0

@@ -1,0 +1,82 @@
+"""Decide which weights to fix at plain values, from the Gauss-Newton model of the misfit.
+
+With covariance F @ F.T, fixing weight i at distance d raises the misfit by d**2 / |F[i]|**2 and
+moves the others by a known amount. A value is worth its cost when the evidence lost, in nats, is
+less than what the shorter description saves. The best is taken, and the rest reconsidered.
+"""
+
+import math
+
+import numpy as np
+
+from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats, Integers
+from skevo.kernels.linear_algebra import dot, project_out
+from skevo.running.compiling import kernel
+
+FINEST_ERROR = 1e-11  # relative; no weight is known better, however exact the fit
+REDUNDANT = 1e-9  # stands in for a zero pivot, which makes that weight free to choose
+# An unknown coefficient's logarithm lies anywhere in a range of about 10: log(10/sqrt(2*pi)).
+LOG_PRIOR_RANGE = 1.4
+
+
+@kernel(fastmath={"contract"})
+def snap(
+    weights: Floats,
+    roles: Integers,
+    triangle: Floats,
+    lengths: Floats,
+    misfit: float,
+    n_rows: float,
+    exponents: bool,
+    menu: Floats,
+    choices: Integers,
+) -> None:
+    """Fix either exponents or coefficients, updating `weights` and noting menu rows in `choices`.
+
+    A menu row is (value, nats saved, 1 if the saving grows with the weight's precision).
+    """
+    k = len(weights)
+    factor, amounts = np.zeros((k + 1, k)), np.zeros((k + 1, k + 1))
+    for j in range(k):
+        for i in range(j, -1, -1):
+            total = 1.0 if i == j else 0.0
+            for middle in range(i + 1, j + 1):
+                total -= triangle[i, middle] * factor[middle + 1, j]
+            factor[i + 1, j] = total / max(triangle[i, i], REDUNDANT)
+
+    while True:
+        best_gain, chosen, choice, chosen_rise = 0.0, -1, -1, 0.0
+        for i in range(k):
+            if choices[i] >= 0 or (roles[i] & op.EXPONENT != 0) != exponents:
+                continue
+            spread = math.sqrt(dot(factor, i + 1, i + 1)) / lengths[i]
+            size = 1.0 if exponents else abs(weights[i])
+            spread = max(spread, FINEST_ERROR * size * math.sqrt(n_rows / misfit))
+            precision = math.log(size / spread * math.sqrt(n_rows / misfit)) + LOG_PRIOR_RANGE
+            for row in range(len(menu)):
+                value = menu[row, 0]
+                if roles[i] & (op.ESSENTIAL if value == 0 else op.UNIT_BEARING):
+                    continue
+                rise = ((weights[i] - value) / spread) ** 2
+                saved = menu[row, 1] + (precision if menu[row, 2] else 0.0)
+                if saved > best_gain and rise < misfit * 1e6:
+                    gain = saved - 0.5 * n_rows * math.log1p(rise / misfit)
+                    if gain > best_gain:
+                        best_gain, chosen, choice, chosen_rise = gain, i, row, rise
+        if chosen < 0:
+            return
+
+        length = math.sqrt(dot(factor, chosen + 1, chosen + 1))
+        distance = (menu[choice, 0] - weights[chosen]) * lengths[chosen] / length
+        for j in range(k):
+            factor[0, j] = factor[chosen + 1, j] / length
+        for i in range(k):
+            project_out(factor, i + 1, np.int64(1), amounts)
+            change = amounts[0, i + 1] * distance / lengths[i]
+            if roles[i] & op.AMPLITUDE and weights[i] != 0:
+                weights[i] *= math.exp(min(change / weights[i], 200.0))
+            else:
+                weights[i] += change
+        choices[chosen] = choice
+        misfit += chosen_rise
