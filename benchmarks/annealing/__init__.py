@@ -1,0 +1,1 @@
+"""AnnealingMinimizer beside SciPy's global optimisers and CMA-ES."""

@@ -1,0 +1,58 @@
+"""Run a suite, a line of results a problem, and print its summary. A stopped run resumes."""
+
+import argparse
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.annealing import nist, suites
+from benchmarks.annealing.methods import METHODS
+
+SUITES = {
+    "bbob": (suites.bbob_problems, suites.run_bbob, suites.summarise_bbob),
+    "classics": (suites.classic_problems, suites.run_classic, suites.summarise_classics),
+    "overhead": (suites.overhead_problems, suites.run_overhead, suites.summarise_overhead),
+    "nist": (nist.nist_problems, nist.run_nist, nist.summarise_nist),
+}
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.annealing", description=__doc__)
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=["skevo"])
+    parser.add_argument("--instances", nargs="+", type=int, default=[1, 2, 3, 4, 5])
+    parser.add_argument("--data", type=Path, help="the folder that holds tables/, for nist")
+    parser.add_argument("--results", type=Path, default=Path("benchmarks/results/annealing"))
+    parser.add_argument("--fresh", action="store_true", help="discard these methods' saved rows")
+    options = parser.parse_args()
+    if options.suite == "nist" and options.methods != ["skevo"]:
+        parser.error("nist tests AnnealingMinimizer.fit, and has no peers")
+    return options
+
+
+def collect_rows(method, options):
+    """Yield a row for each problem, running those that have none saved."""
+    problems, run, _ = SUITES[options.suite]
+    path = options.results / f"{options.suite}-{method}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w+" if options.fresh else "a+") as file:
+        file.seek(0)
+        saved = [json.loads(line) for line in file]
+        for problem in problems(options):
+            row = next((row for row in saved if problem.items() <= row.items()), None)
+            if row is None:
+                row = {"method": method, **problem, **run(method, options, **problem)}
+                print(json.dumps(row), file=file, flush=True)
+            yield row
+
+
+def main():
+    options = parse_options()
+    rows = [row for method in options.methods for row in collect_rows(method, options)]
+    *_, summarise = SUITES[options.suite]
+    print(summarise(pd.DataFrame(rows)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""What every descent keeps track of: where it is, and whether going on is worthwhile."""
+
+import numpy as np
+
+from skevo.annealing.objective import State
+from skevo.annealing.search import Search
+
+# Enough for a curved valley. It only ends descents that crawl, as along a kink.
+ITERATIONS_PER_AXIS = 40
+# A descent is hopeless after a few gains below this share of its distance to the best so far.
+POOR_GAIN = 1e-3
+MOST_POOR_GAINS = 2
+# Within this many windows of the best point, and worse than it, it is on known ground.
+KNOWN_GROUND = 1e-3
+# A step below this share of the point's own size shows the gradient's error, not the slope.
+SHORTEST_STEP = 1e-10
+
+
+class Descent:
+    def __init__(self, search: Search, state: State) -> None:
+        self._search, self.state = search, state
+        self._rival = search.objective.best
+        self._iterations_left = ITERATIONS_PER_AXIS * (len(search.space.continuous) + 2)
+        self._poor_gains = 0
+
+    @property
+    def deserves_sharper_slopes(self) -> bool:
+        return self.state.energy <= self._rival.energy and self._iterations_left > 0
+
+    def move(self, found: State) -> bool:
+        """End an iteration at `found`, and say whether another is worth its cost."""
+        search, before = self._search, self.state
+        self.state, gain = found, before.energy - found.energy
+        if gain > 0:
+            search.accept(found.energy)
+        search.end_iteration()
+        self._iterations_left -= 1
+        if gain <= search.negligible(found.energy) or self._iterations_left <= 0:
+            return False
+        if found.energy > self._rival.energy:
+            return self._may_catch_up(gain)
+        return bool((abs(found.point - before.point) > SHORTEST_STEP * abs(found.point)).any())
+
+    def _may_catch_up(self, gain: float) -> bool:
+        is_poor = gain < POOR_GAIN * (self.state.energy - self._rival.energy)
+        self._poor_gains = self._poor_gains + 1 if is_poor else 0
+        offset = self.state.point - self._rival.point
+        return self._poor_gains < MOST_POOR_GAINS and np.dot(offset, offset) > KNOWN_GROUND**2

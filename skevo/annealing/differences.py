@@ -1,0 +1,86 @@
+"""Finite differences that stay within the bounds, along the continuous axes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from skevo.annealing.objective import State, measure_along_axes
+from skevo.annealing.search import Search
+from skevo.annealing.space import Array, Space
+
+# Steps in windows, near the square and cube roots of the precision, where rounding and
+# curvature spoil a difference equally.
+FORWARD_STEP = 1e-8
+CENTRAL_STEP = 1e-6
+# Where a range is narrow beside its values, a step must still span many floats.
+SMALLEST_STEP = 1e-14
+# The size that a coordinate of zero counts as having, in windows.
+SMALLEST_MAGNITUDE = 1e-12
+
+
+def forward_steps(space: Space, point: Array) -> Array:
+    return np.maximum(FORWARD_STEP, SMALLEST_STEP * space.magnitude(point))
+
+
+def relative_steps(space: Space, point: Array) -> Array:
+    """In proportion to each variable, for minima far smaller than their window."""
+    return FORWARD_STEP * np.maximum(space.magnitude(point), SMALLEST_MAGNITUDE)
+
+
+def jacobian(
+    space: Space,
+    measure: Callable[[Array], Array],
+    point: Array,
+    at_point: Array | float,
+    steps: Array,
+) -> Array:
+    """Forward differences of `measure`, which gives a row for each point, as (outputs, axes)."""
+    axes, ahead = space.continuous, point + steps
+    positions = np.where(ahead <= space.upper, ahead, np.maximum(point - steps, space.lower))[axes]
+    moved = measure_along_axes(measure, point, axes, positions)
+    return _finite((moved - at_point).T / (positions - point[axes]))
+
+
+def forward_gradient(search: Search, state: State) -> Array:
+    space = search.space
+    gradient = np.zeros(space.dim)
+    steps = forward_steps(space, state.point)
+    gradient[space.continuous] = jacobian(space, search.objective, *state, steps)
+    return gradient
+
+
+def central_gradient(search: Search, state: State) -> Array:
+    steps = np.maximum(CENTRAL_STEP, forward_steps(search.space, state.point))
+    return _central(search, state, steps)
+
+
+def relative_gradient(search: Search, state: State) -> Array:
+    return _central(search, state, relative_steps(search.space, state.point))
+
+
+# Cheapest first.
+ESTIMATED_GRADIENTS = [forward_gradient, central_gradient, relative_gradient]
+
+
+def given_gradient(search: Search, state: State) -> Array:
+    return np.where(search.space.grain > 0, 0, _finite(search.objective.gradient(state.point)))
+
+
+def _central(search: Search, state: State, steps: Array) -> Array:
+    space, axes = search.space, search.space.continuous
+    positions = space.clip(state.point + np.array([steps, -steps]))[:, axes]
+    energies = measure_along_axes(
+        search.objective, state.point, np.tile(axes, 2), positions.ravel()
+    )
+    energies = energies.reshape(2, -1)
+    # Beside an undefined region, the difference becomes one-sided.
+    undefined = energies == np.inf
+    ahead, behind = np.where(undefined, state.point[axes], positions)
+    above, below = np.where(undefined, state.energy, energies)
+    gradient = np.zeros(space.dim)
+    gradient[axes] = _finite((above - below) / (ahead - behind))
+    return gradient
+
+
+def _finite(slopes: Array) -> Array:
+    return np.where(np.isfinite(slopes), slopes, 0.0)

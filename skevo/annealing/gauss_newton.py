@@ -1,0 +1,80 @@
+"""Descent on a model's residuals, by Levenberg-Marquardt steps projected on the bounds."""
+
+import numpy as np
+
+from skevo.annealing import differences
+from skevo.annealing.descent import Descent
+from skevo.annealing.loss import ResidualLoss
+from skevo.annealing.objective import State
+from skevo.annealing.search import Search
+from skevo.annealing.space import Array
+
+# Damping is added to a Gram matrix with a unit diagonal. The least keeps it invertible.
+FIRST_DAMPING = 1e-3
+LEAST_DAMPING = 1e-14
+MOST_DAMPING = 1e8
+# Falling more slowly than it rises wastes fewer trials in a curved valley.
+DAMPING_FALL = 3.0
+DAMPING_RISE = 4.0
+
+
+def descend_gauss_newton(loss: ResidualLoss, search: Search, state: State) -> State:
+    """Go downhill from `state`, with steps that suit the window and then each parameter."""
+    descent, stepper = Descent(search, state), _Stepper(loss, search, state)
+    for steps_at in (differences.forward_steps, differences.relative_steps):
+        stepper.damping = FIRST_DAMPING
+        while descent.move(stepper.step(steps_at(search.space, descent.state.point))):
+            pass
+        if not descent.deserves_sharper_slopes:
+            break
+    return descent.state
+
+
+class _Stepper:
+    def __init__(self, loss: ResidualLoss, search: Search, start: State) -> None:
+        self._loss, self._search, self.damping = loss, search, FIRST_DAMPING
+        self._state, self._residuals = self._measure(start.point)
+
+    def step(self, difference_steps: Array) -> State:
+        """Take the least damped step that improves, if any does."""
+        search, (point, energy) = self._search, self._state
+        weights = self._loss.root_weights(self._residuals)
+        columns, units = self._linearise(weights, difference_steps)
+        gram, gradient = columns @ columns.T, columns @ (weights * self._residuals)
+        while self.damping < MOST_DAMPING:
+            damped = gram + self.damping * np.eye(len(gram))
+            move = np.linalg.solve(damped, -gradient)
+            if not search.negligible(energy) < -(move @ gradient) < np.inf:
+                break
+            trial, residuals = self._measure(point + move * units)
+            if energy <= trial.energy < np.inf:
+                # What the linear model missed shows how the valley bends: follow it.
+                missed = weights * (residuals - self._residuals) - move @ columns
+                move -= np.linalg.solve(damped, columns @ missed)
+                trial, residuals = self._measure(point + np.nan_to_num(move * units))
+            if trial.energy < energy:
+                self._state, self._residuals = trial, residuals
+                self.damping = max(self.damping / DAMPING_FALL, LEAST_DAMPING)
+                break
+            self.damping *= DAMPING_RISE
+        return self._state
+
+    def _linearise(self, weights: Array, steps: Array) -> tuple[Array, Array]:
+        """The weighted Jacobian's columns at unit length, and the factor on each (0 if held)."""
+        space, point = self._search.space, self._state.point
+        columns = differences.jacobian(space, self._measure_all, point, self._residuals, steps).T
+        columns *= weights
+        units = 1 / np.linalg.norm(columns, axis=1)
+        moves = space.can_descend(point, columns @ (weights * self._residuals)) & np.isfinite(units)
+        units = np.where(moves, units, 0)
+        columns *= units[:, None]
+        return columns, units
+
+    def _measure(self, point: Array) -> tuple[State, Array]:
+        point = self._search.space.clip(point)
+        residuals = self._loss.residuals(self._search.space.decode(point[None])[0])
+        energies, _ = self._search.objective.record(point[None], [self._loss.total(residuals)])
+        return State(point, energies.item()), residuals
+
+    def _measure_all(self, points: Array) -> Array:
+        return np.array([self._measure(point)[1] for point in points])

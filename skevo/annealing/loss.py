@@ -1,0 +1,95 @@
+"""How far a model's predictions are from the data, as a function of its parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skevo.annealing.space import Array
+
+POWERS = {"squared_error": 2, "absolute_error": 1}
+# Reweighting divides by residuals. Those below this share of the mean count as that large.
+SMALLEST_RESIDUAL = 1e-9
+
+Predict = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training data. The weights are positive and add up to 1."""
+
+    X: Array
+    y: Array
+    weights: Array
+
+    def __post_init__(self) -> None:
+        # A model or loss that wrote to these would spoil every later evaluation unnoticed.
+        self.X.flags.writeable = self.y.flags.writeable = False
+
+    def select(self, rows: np.ndarray) -> "Rows":
+        return Rows(self.X[rows], self.y[rows], self.weights[rows] / self.weights[rows].sum())
+
+
+@dataclass(frozen=True)
+class ResidualLoss:
+    """The mean of the residuals' absolute values, raised to `power`."""
+
+    predict: Predict
+    rows: Rows
+    power: int
+
+    def __call__(self, params: Array) -> float:
+        return self.total(self.residuals(params))
+
+    def residuals(self, params: Array) -> Array:
+        return self.predict(self.rows.X, params) - self.rows.y
+
+    def total(self, residuals: Array) -> float:
+        return float(self.rows.weights.dot(abs(residuals) ** self.power))
+
+    def root_weights(self, residuals: Array) -> Array:
+        """Row factors that turn this loss, near `residuals`, into a sum of squares."""
+        sizes = np.maximum(abs(residuals), SMALLEST_RESIDUAL * abs(residuals).mean())
+        return np.sqrt(self.rows.weights * sizes ** (self.power - 2))
+
+
+@dataclass(frozen=True)
+class UserLoss:
+    """The mean of `function(y_true, y_pred)`."""
+
+    predict: Predict
+    rows: Rows
+    function: Callable[[Array, Array], Any]
+
+    def __call__(self, params: Array) -> float:
+        predictions, weights = self.predict(self.rows.X, params), self.rows.weights
+        if not np.isfinite(predictions).all():  # scikit-learn's metrics would raise.
+            return np.inf
+        losses = np.asarray(self.function(self.rows.y, predictions), dtype=float)
+        if losses.shape == weights.shape:
+            return float(weights.dot(losses))
+        if losses.size != 1:
+            raise ValueError(f"loss must return a number or one for each row, not {losses.shape}.")
+        if weights.min() < weights.max():
+            raise ValueError("With sample_weight, loss must return a value for each row.")
+        return losses.item()
+
+
+def make_loss(loss: Any, predict: Predict, rows: Rows) -> ResidualLoss | UserLoss:
+    if callable(loss):
+        return UserLoss(predict, rows, loss)
+    if not (isinstance(loss, str) and loss in POWERS):
+        raise ValueError(f"loss must be a function or one of {list(POWERS)}, got {loss!r}.")
+    return ResidualLoss(predict, rows, POWERS[loss])
+
+
+def weigh_rows(X: Array, y: Array, weights: Array) -> Rows:
+    """Validate the weights, and drop the rows that have none."""
+    if weights.shape != y.shape:
+        raise ValueError(f"sample_weight must have shape {y.shape}, got {weights.shape}.")
+    if weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must not be negative, nor all weights zero.")
+    kept = weights > 0
+    weights = weights[kept] / weights.max()
+    return Rows(X[kept], y[kept], weights / weights.sum())

@@ -1,0 +1,137 @@
+"""Cooling a population: a Gaussian cloud that moves to its best members and takes their shape.
+
+This is close kin to CMA-ES with its active update, and the learning rates are the standard ones
+(Hansen, "The CMA Evolution Strategy: A Tutorial"). Members are `mean + sigma * shape(z)` for
+standard normal `z`. They are weighted by rank, which makes the method blind to the units of f.
+The cloud's temperature is the spread of its energies; it falls as the cloud contracts.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from skevo.annealing.objective import BATCH_NUMBERS, State
+from skevo.annealing.search import Search
+from skevo.annealing.space import HORIZON, Array
+
+# Above this many variables a full covariance is too slow to learn: only the variances adapt.
+MOST_CORRELATED = 100
+# A cloud has frozen once its recent energies span less than this share of their distance to the
+# best so far. It cannot catch up, and its last digits are not worth having.
+HOPELESS_SPAN = 1e-2
+# ...or once its members differ by less than this share of a window.
+SMALLEST_SIGMA = 1e-13
+# Generations over which that span is taken.
+SPAN_GENERATIONS = 8
+# Evaluations for each variable that are left over for the final polish.
+POLISH_RESERVE = 15
+BOOST = 1
+
+
+def natural_size(dim: int) -> int:
+    """The smallest population that adapts reliably."""
+    return 4 + int(3 * math.log(dim))
+
+
+def cool_population(search: Search, center: Array, sigma: float, size: int) -> State:
+    """Evolve a cloud until it freezes, and return its best member."""
+    space, objective = search.space, search.objective
+    size = min(size, max(BATCH_NUMBERS // space.dim, natural_size(space.dim)))
+    cloud = _Cloud(center, sigma, size)
+    best, idle = State(center, math.inf), 0
+    most_idle = 30 + 30 * space.dim**1.5 / size
+    recent: deque[float] = deque(maxlen=2 * SPAN_GENERATIONS)
+    while True:
+        points = space.reflect(cloud.draw(search.rng))
+        energies = objective(points)
+        order = energies.argsort()
+        lowest, median = energies.item(order[0]), energies.item(order[size // 2])
+        idle += 1
+        if lowest < best.energy:
+            best, idle = State(points[order[0]], lowest), 0
+        search.accept(lowest, abs(objective.to_value(median) - objective.to_value(lowest)))
+        search.end_iteration()
+        recent += (lowest, median)
+        if (
+            idle > most_idle
+            or objective.calls_left < POLISH_RESERVE * space.dim
+            or (len(recent) == recent.maxlen and _has_frozen(search, min(recent), max(recent)))
+            or not cloud.adapt(order)
+        ):
+            return best
+
+
+def _has_frozen(search: Search, lowest: float, highest: float) -> bool:
+    behind = lowest - search.objective.best.energy
+    return not highest - lowest > max(HOPELESS_SPAN * behind, 100 * search.negligible(lowest))
+
+
+class _Cloud:
+    def __init__(self, mean: Array, sigma: float, size: int) -> None:
+        self.mean, self.sigma, self.size = mean, sigma, size
+        self.dim = dim = len(mean)
+        self._is_full = dim <= MOST_CORRELATED
+        self._covariance = np.eye(dim) if self._is_full else np.ones(dim)
+        self._root = self._covariance.copy()
+        self._sigma_path, self._shape_path = np.zeros((2, dim))
+        self._set_rates()
+
+    def _set_rates(self) -> None:
+        dim, parents = self.dim, self.size // 2
+        preference = math.log((self.size + 1) / 2) - np.log(np.arange(1, self.size + 1))
+        self._weights = preference[:parents] / preference[:parents].sum()
+        self._mass = mass = 1 / float(self._weights @ self._weights)
+        self._sigma_rate = (mass + 2) / (dim + mass + 3)
+        self._damping = 1 + 2 * max(0, math.sqrt((mass - 1) / (dim + 1)) - 1) + self._sigma_rate
+        self._path_rate = (4 + mass / dim) / (dim + 4 + 2 * mass / dim)
+        speed = 1 if self._is_full else (dim + 2) / 3  # Variances alone are learnt faster.
+        self._rank_one = one = speed * 2 / ((dim + 1.3) ** 2 + mass)
+        many = min(1 - one, BOOST * speed * 2 * (mass - 1.75 + 1 / mass) / ((dim + 2) ** 2 + mass))
+        # The worse half shrinks the cloud along its steps, as far as keeps it positive definite.
+        shrinking = min(many + one, (1 - one - many) / dim)
+        penalties = -shrinking * preference[parents:] / preference[parents:].sum()
+        self._shape_weights = np.concatenate([many * self._weights, penalties])
+        self._retention = 1 - one - many + shrinking
+        self._expected_norm = math.sqrt(dim) * (1 - 1 / (4 * dim) + 1 / (21 * dim**2))
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        self._normals = normals = rng.standard_normal((self.size, self.dim))
+        self._steps = normals.dot(self._root.T) if self._is_full else normals * self._root
+        return self.mean + self.sigma * self._steps
+
+    def adapt(self, order: np.ndarray) -> bool:
+        """Learn from the last draw, ranked best first. False if the cloud has degenerated."""
+        normals, steps = self._normals.take(order, axis=0), self._steps.take(order, axis=0)
+        parents = len(self._weights)
+        shift = self._weights.dot(steps[:parents])
+        self.mean = self.mean + self.sigma * shift
+        self._extend(self._sigma_path, self._weights.dot(normals[:parents]), self._sigma_rate)
+        stride = math.sqrt(self._sigma_path.dot(self._sigma_path)) / self._expected_norm
+        self.sigma *= math.exp(min(1, self._sigma_rate / self._damping * (stride - 1)))
+        if stride < 1.4 + 2 / (self.dim + 1):  # While sigma grows fast, the shape should not.
+            self._extend(self._shape_path, shift, self._path_rate)
+
+        weights = self._shape_weights.copy()
+        weights[parents:] *= self.dim / np.vecdot(normals[parents:], normals[parents:])
+        try:
+            self._reshape(steps, weights)
+        except np.linalg.LinAlgError:
+            return False
+        return bool(SMALLEST_SIGMA < self.sigma * self._root.max() < HORIZON)
+
+    def _extend(self, path: Array, step: Array, rate: float) -> None:
+        path *= 1 - rate
+        path += math.sqrt(rate * (2 - rate) * self._mass) * step
+
+    def _reshape(self, steps: Array, weights: Array) -> None:
+        path = self._shape_path
+        self._covariance *= self._retention
+        if self._is_full:
+            self._covariance += (steps.T * weights).dot(steps) + self._rank_one * path[
+                :, None
+            ] * path
+            self._root = np.linalg.cholesky(self._covariance)
+        else:
+            self._covariance += weights @ steps**2 + self._rank_one * path**2
+            self._root = np.sqrt(self._covariance)

@@ -1,0 +1,100 @@
+"""Descent by BFGS, projected on the bounds.
+
+SciPy's L-BFGS-B has absolute tolerances and gives up at NaN. This one has no units, backs away
+from undefined regions, sharpens its differences when they fail, and leaves a hopeless basin early.
+"""
+
+import math
+
+import numpy as np
+
+from skevo.annealing import differences
+from skevo.annealing.descent import Descent
+from skevo.annealing.objective import State
+from skevo.annealing.search import Search
+from skevo.annealing.space import Array
+
+# The length of the first step, in windows, before any curvature is known.
+FIRST_STEP = 0.05
+# Updates kept before the curvature is learnt afresh. Memory is this many vectors, twice.
+MEMORY = 300
+# Trials along one direction: each rescales the step at most tenfold, but later ones may shorten
+# it more, to reach minima that are tiny beside their window.
+LINE_TRIALS = 12
+MOST_RESCALING = 10.0
+# A step within this factor of the parabola's minimum is good enough.
+NEAR_ENOUGH = 1.6
+
+
+def descend_quasi_newton(search: Search, state: State) -> State:
+    """Go downhill from `state`, on ever sharper gradients while its basin is the best."""
+    gradients = differences.ESTIMATED_GRADIENTS
+    if search.objective.function.has_gradient:
+        gradients = [differences.given_gradient]
+    descent, inverse_hessian = Descent(search, state), _InverseHessian(search.space.dim)
+    for gradient_at in gradients:
+        gradient = gradient_at(search, descent.state)
+        while True:
+            point = descent.state.point
+            free = search.space.can_descend(point, gradient)
+            direction = inverse_hessian.direction(gradient * free) * free
+            if not descent.move(_line_search(search, descent.state, direction, gradient)):
+                break
+            previous, gradient = gradient, gradient_at(search, descent.state)
+            inverse_hessian.update(descent.state.point - point, (gradient - previous) * free)
+        if not descent.deserves_sharper_slopes:
+            break
+    return descent.state
+
+
+class _InverseHessian:
+    """A multiple of the identity plus the BFGS updates, each kept as its two vectors."""
+
+    def __init__(self, dim: int) -> None:
+        self._steps, self._corrections = np.empty((2, MEMORY, dim))
+        self._count, self._scale = 0, 0.0
+
+    def direction(self, gradient: Array) -> Array:
+        if not self._count:
+            return -FIRST_STEP * gradient / np.abs(gradient).max()
+        return -self._times(gradient)
+
+    def update(self, step: Array, change: Array) -> None:
+        curvature = step.dot(change)
+        if not curvature > 0:
+            return
+        self._count %= MEMORY
+        if not self._count:
+            self._scale = step.dot(step) / curvature
+        predicted = self._times(change)
+        stretch = (1 + change.dot(predicted) / curvature) / 2
+        self._steps[self._count] = step
+        self._corrections[self._count] = (stretch * step - predicted) / curvature
+        self._count += 1
+
+    def _times(self, vector: Array) -> Array:
+        steps, corrections = self._steps[: self._count], self._corrections[: self._count]
+        updates = corrections.dot(vector).dot(steps) + steps.dot(vector).dot(corrections)
+        return self._scale * vector + updates
+
+
+def _line_search(search: Search, start: State, direction: Array, gradient: Array) -> State:
+    """The best point found along `direction`, by parabolas through the start's value and slope."""
+    slope = float(direction.dot(gradient))
+    best, length = start, 1.0
+    for attempt in range(LINE_TRIALS):
+        if not search.negligible(start.energy) < -slope * length < math.inf:
+            break
+        trial = search.objective.state(search.space.clip(start.point + length * direction))
+        is_better = trial.energy < best.energy
+        if not is_better and best is not start:
+            break
+        expected = -slope * length
+        bend = trial.energy - start.energy + expected
+        rescaling = min(expected / (2 * bend), MOST_RESCALING) if bend > 0 else MOST_RESCALING
+        if is_better:
+            best = trial
+            if rescaling < NEAR_ENOUGH:
+                break
+        length *= max(rescaling, MOST_RESCALING ** -(1 + attempt // 3))
+    return best

@@ -1,0 +1,119 @@
+"""Descent under constraints, by SciPy's SLSQP."""
+
+import math
+from contextlib import suppress
+
+import numpy as np
+from scipy.optimize import minimize
+
+from skevo.annealing import differences
+from skevo.annealing.constraints import Constraints
+from skevo.annealing.objective import State
+from skevo.annealing.search import Search
+from skevo.annealing.space import HORIZON, Array
+
+# SLSQP's tolerance, on a value and slacks that have no units: as tight as rounding allows.
+ACCURACY = 1e-15
+# It converges within a few dozen iterations, or else circles at the level of rounding.
+BASE_ITERATIONS = 30
+ITERATIONS_PER_AXIS = 5
+
+
+class _Undefined(Exception):
+    """SLSQP has asked for a point that is not a number."""
+
+
+def descend_sqp(constraints: Constraints, search: Search, state: State) -> State:
+    """The best point met on the way from `state` to a constrained minimum."""
+    problem = _Problem(constraints, search, state)
+    with suppress(_Undefined):
+        problem.solve()
+    return problem.best
+
+
+class _Problem:
+    """The value and slacks as one vector, a function of the continuous coordinates `z`."""
+
+    def __init__(self, constraints: Constraints, search: Search, start: State) -> None:
+        self._constraints = constraints
+        self.search, self.best, self._start = search, start, start.point
+        self._axes = search.space.continuous
+        # SLSQP asks for the parts one by one, so the latest vector and Jacobian are kept.
+        self._vectors: dict[bytes, Array] = {}
+        self._jacobians: dict[bytes, Array] = {}
+
+    def solve(self) -> None:
+        z = self._start[self._axes]
+        offset, unit = self._vector(z)[0], np.abs(self._jacobian(z)[0]).max() or 1.0
+        minimize(
+            lambda z: (self._vector(z)[0] - offset) / unit,
+            z,
+            jac=lambda z: self._jacobian(z)[0] / unit,
+            method="SLSQP",
+            constraints=self._scipy_constraints(),
+            options={"ftol": ACCURACY, "maxiter": BASE_ITERATIONS + ITERATIONS_PER_AXIS * len(z)},
+        )
+
+    def _scipy_constraints(self) -> list[dict[str, object]]:
+        constraints = self._constraints
+        # An equality among integer or fixed variables has no slope, and would be singular.
+        movable = self._jacobian(self._start[self._axes])[1:].any(axis=1)
+        rows = {
+            "eq": 1 + np.flatnonzero(movable & constraints.is_equality),
+            "ineq": 1 + np.flatnonzero(~constraints.is_equality),
+        }
+        return [self._box(), *(self._constraint(kind, rows[kind]) for kind in rows)]
+
+    def _box(self) -> dict[str, object]:
+        """Passed as bounds, these would make SciPy warn whenever SLSQP oversteps by rounding."""
+        space, identity = self.search.space, np.eye(len(self._axes))
+        limits = np.concatenate([space.lower[self._axes], -space.upper[self._axes]])
+        real = limits > -HORIZON
+        sides, limits = np.vstack([identity, -identity])[real], limits[real]
+        return {"type": "ineq", "fun": lambda z: sides @ z - limits, "jac": lambda z: sides}
+
+    def _constraint(self, kind: str, rows: np.ndarray) -> dict[str, object]:
+        return {
+            "type": kind,
+            "fun": lambda z: self._vector(z)[rows],
+            "jac": lambda z: self._jacobian(z)[rows],
+        }
+
+    def _point(self, z: Array) -> Array:
+        if not np.isfinite(z).all():
+            raise _Undefined
+        point = self._start.copy()
+        point[self._axes] = z
+        return self.search.space.clip(point)
+
+    def _measure(self, points: Array) -> Array:
+        objective = self.search.objective
+        energies, values, slacks = objective.measure(points)
+        if energies.min() < self.best.energy:
+            self.best = State(points[energies.argmin()], float(energies.min()))
+        signed = np.where(np.isfinite(values), objective.sign * np.array(values), math.inf)
+        return np.column_stack([signed, slacks])
+
+    def _vector(self, z: Array) -> Array:
+        if (key := z.tobytes()) not in self._vectors:
+            self._vectors = {key: self._measure(self._point(z)[None])[0]}
+        return self._vectors[key]
+
+    def _jacobian(self, z: Array) -> Array:
+        if (key := z.tobytes()) not in self._jacobians:
+            self._jacobians = {key: self._differentiate(self._point(z), self._vector(z))}
+            self.search.accept(self.best.energy)
+            self.search.end_iteration()
+        return self._jacobians[key]
+
+    def _differentiate(self, point: Array, vector: Array) -> Array:
+        space, objective = self.search.space, self.search.objective
+        steps = differences.forward_steps(space, point)
+        if not objective.function.has_gradient:
+            return differences.jacobian(space, self._measure, point, vector, steps)
+        gradient = differences.given_gradient(self.search, State(point, vector[0]))[self._axes]
+        normals = differences.jacobian(space, self._slacks, point, vector[1:], steps)
+        return np.vstack([gradient, normals])
+
+    def _slacks(self, points: Array) -> Array:
+        return self._constraints.slacks(self.search.space.decode(points))

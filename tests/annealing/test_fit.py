@@ -1,0 +1,131 @@
+"""The annealer as a scikit-learn regressor."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import linprog
+from sklearn.base import clone
+from sklearn.metrics import mean_absolute_error
+from sklearn.utils import estimator_checks
+
+from skevo import AnnealingMinimizer
+
+X = np.linspace(0, 4, 30)[:, None]
+DECAY_BOUNDS = [(0, 10), (0, 5)]
+
+
+def decay(X, a, b):
+    return a * np.exp(-b * X[:, 0])
+
+
+def fit(X, y, model=None, sample_weight=None, **settings):
+    return AnnealingMinimizer(model, random_state=0, **settings).fit(X, y, sample_weight)
+
+
+@estimator_checks.parametrize_with_checks([AnnealingMinimizer(), AnnealingMinimizer(max_iter=3)])
+def test_scikit_learn_check(estimator, check):
+    check(estimator)
+
+
+def test_feature_names_are_checked():
+    estimator_checks.check_dataframe_column_names_consistency("annealer", AnnealingMinimizer())
+
+
+@pytest.mark.parametrize("bounds", [DECAY_BOUNDS, None, [(0, 1e7), (0, 1e6)]])
+def test_a_model_is_fitted_without_a_first_guess(bounds):
+    fitted = fit(X, decay(X, 2.5, 1.3), decay, bounds=bounds)
+    assert_allclose(fitted.params_, [2.5, 1.3], rtol=1e-8)
+    assert fitted.score(X, decay(X, 2.5, 1.3)) == pytest.approx(1)
+
+
+def test_a_frequency_is_found_among_many_local_minima():
+    def wave(X, amplitude, frequency):
+        return amplitude * np.sin(frequency * X[:, 0])
+
+    fitted = fit(X, wave(X, 2, 13.7), wave, bounds=[(0, 5), (0, 20)])
+    assert_allclose(fitted.params_, [2, 13.7])
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 1.7e9), (1e-20, 0), (1e20, 0)])
+def test_the_default_is_a_least_squares_line_in_any_units(unit, offset):
+    t = np.arange(40.0)
+    y = 2 * t + np.random.default_rng(0).normal(size=40)
+    slope, intercept = np.polyfit(t, y, 1)
+    fitted = fit(t[:, None] * unit + offset, y)
+    assert_allclose(fitted.params_, [slope / unit, intercept - slope * offset], rtol=1e-6)
+    assert_array_equal(fitted.result_.x, fitted.params_)
+
+
+def test_bounds_hold_a_line():
+    fitted = fit(X, 2 * X[:, 0], bounds=[(0, 1), (None, None)])
+    assert_allclose(fitted.params_, [1, 2], rtol=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", mean_absolute_error, lambda y, p: abs(y - p)])
+def test_absolute_losses_ignore_an_outlier(loss):
+    y = 2 * X[:, 0] + 1
+    y[3] = 100
+    assert_allclose(fit(X, y, loss=loss, maxfun=2000).params_, [2, 1], atol=1e-5)
+
+
+def test_absolute_error_matches_linear_programming():
+    rng = np.random.default_rng(0)
+    inputs, y = rng.normal(size=(60, 4)), rng.standard_cauchy(60)
+    dual = linprog(-y, A_eq=np.vstack([inputs.T, np.ones(60)]), b_eq=np.zeros(5), bounds=(-1, 1))
+    assert fit(inputs, y, loss="absolute_error").result_.fun == pytest.approx(-dual.fun / 60)
+
+
+def test_weights_act_as_repeated_rows():
+    rng = np.random.default_rng(0)
+    y, counts = decay(X, 2.5, 1.3) + rng.normal(0, 0.1, 30), rng.integers(0, 4, 30)
+    weighted = fit(X, y, decay, counts, bounds=DECAY_BOUNDS)
+    repeated = fit(X.repeat(counts, axis=0), y.repeat(counts), decay, bounds=DECAY_BOUNDS)
+    assert_allclose(weighted.params_, repeated.params_, rtol=1e-6)
+
+
+def test_a_long_table_is_searched_on_a_sample_and_finished_on_all_rows():
+    rng, lengths = np.random.default_rng(0), []
+    inputs = rng.uniform(0, 4, (30_000, 1))
+    y = 3 * inputs[:, 0] + rng.normal(size=30_000)
+
+    def proportional(X, slope):
+        lengths.append(len(X))
+        return slope * X[:, 0]
+
+    fitted = fit(inputs, y, proportional, bounds=[(0, 10)])
+    assert_allclose(fitted.params_, np.linalg.lstsq(inputs, y)[0], rtol=1e-7)
+    assert fitted.result_.nfev == len(lengths) > 20 * lengths.count(30_000)
+
+
+def test_maxfun_counts_the_models_calls():
+    calls = []
+    fitted = fit(X, X[:, 0], lambda X, a: calls.append(a) or a * X[:, 0], maxfun=77)
+    assert len(calls) == fitted.result_.nfev == 77
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"loss": "huber"}, "loss must be"),
+        ({"model": decay, "bounds": [(0, 1)]}, "model has 2 parameters and bounds has 1"),
+        ({"model": lambda X, *params: X[:, 0]}, "give bounds"),
+        ({"model": lambda X, a: a * X[:5, 0]}, "a value for each of 30 rows"),
+        ({"model": lambda X, a: np.nan * X[:, 0]}, "NaN or infinite"),
+        ({"loss": mean_absolute_error, "sample_weight": np.arange(30)}, "a value for each row"),
+        ({"sample_weight": -np.ones(30)}, "negative"),
+    ],
+)
+def test_a_bad_fit_names_its_cause(settings, message):
+    with pytest.raises(ValueError, match=message):
+        fit(X, X[:, 0], **settings)
+
+
+def test_pickles_hold_plain_data_and_clones_refit_alike():
+    y = decay(X, 2.5, 1.3)
+    fitted = fit(X, y, loss="absolute_error", maxfun=200)
+    saved = pickle.dumps(fitted)
+    assert saved.count(b"skevo") == 1  # The estimator's own class.
+    assert_array_equal(pickle.loads(saved).predict(X), fitted.predict(X))
+    assert_array_equal(clone(fitted).fit(X, y).params_, fitted.params_)
