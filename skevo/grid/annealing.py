@@ -49,7 +49,7 @@ class Border(NamedTuple):
 
     cells: np.ndarray
     status: np.ndarray  # For the whole canvas: FROZEN, INSIDE or LISTED.
-    steps: np.ndarray  # From a cell to its neighbours: four or eight.
+    steps: np.ndarray  # From a cell to its eight neighbours, or twice to its four.
 
 
 class Ledger(NamedTuple):
@@ -127,7 +127,10 @@ def _list_all(board: Board, cells: np.ndarray) -> Border:
     for cell in cells:
         status[cell] = LISTED
     steps = np.array(neighbor_steps(board.stride))
-    return Border(cells.copy(), status, steps[: 8 if board.diagonals else 4])
+    if not board.diagonals:
+        for side in range(4):
+            steps[4 + side] = steps[side]
+    return Border(cells.copy(), status, steps)
 
 
 @kernel()
@@ -149,11 +152,12 @@ def _sweep_border(
         cell = cells[index]
         own = canvas[cell]
         bits = random_bits(stream)  # The low three pick a neighbour; the rest decide.
-        for turn in range(len(steps)):
-            other = canvas[np.uint64(cell + steps[(bits + turn) & (len(steps) - 1)])]
-            if other != own and counts[other]:
-                break
-        else:
+        other = own
+        # No early exit: a mispredicted branch costs more than looking at every neighbour.
+        for turn in range(8):
+            met = canvas[np.uint64(cell + steps[np.uint64((bits + turn) & 7)])]
+            other = met if (met != own) & (counts[met] > 0) else other
+        if other == own:
             n_border -= 1
             cells[index], status[cell] = cells[n_border], INSIDE
             continue
@@ -166,9 +170,10 @@ def _sweep_border(
             excess[own] -= 1
             excess[other] += 1
             gain += change
-            for step in steps:
-                if status[cell + step] == INSIDE:
-                    cells[n_border], status[cell + step] = cell + step, LISTED
+            for turn in range(8):
+                neighbor = cell + steps[turn]
+                if status[neighbor] == INSIDE:
+                    cells[n_border], status[neighbor] = neighbor, LISTED
                     n_border += 1
     return gain, n_border
 

@@ -1,10 +1,13 @@
-"""Good layouts made without search: straight cuts to group, interleaved lattices to scatter."""
+"""Good layouts made without search: strips or cuts to group, and lattices to scatter."""
 
 import numpy as np
 
 from skevo.grid.board import CODE, Board, colors_at, colors_present
-from skevo.grid.randomness import below, new_stream, shuffle, uniform
+from skevo.grid.randomness import below, new_seed, new_stream, shuffle, uniform
 from skevo.running.compiling import kernel
+
+# Strips tile well when many colours have like counts; cuts suit all the other cases.
+STRIP_RATE = 0.25
 
 # The (row, column) directions across which a region may be cut.
 DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
@@ -16,26 +19,34 @@ EXTENT_NOISE = 0.6
 
 def construct(board: Board, rng: np.random.Generator) -> np.ndarray:
     """The genes of one layout that suits the board's goal."""
-    if board.scatter:
-        return _interleave(board, rng)
-    return _cut_board(board, rng.integers(2**63))
-
-
-def _interleave(board: Board, rng: np.random.Generator) -> np.ndarray:
-    """Pour the colours, one after another, into lattices within which no two cells touch."""
-    rows, columns = np.divmod(board.free, board.stride)
-    if board.diagonals:
-        lattice = rng.permutation(4)[2 * (rows % 2) + columns % 2]
-    else:
-        lattice = rng.permutation(2)[(rows + columns) % 2]
+    if not board.scatter and rng.random() >= STRIP_RATE:
+        return cut_board(board, new_seed(rng))
     colors = rng.permutation(len(board.counts))
+    turns = _lattices(board, rng) if board.scatter else _strips(board, board.counts[colors], rng)
     genes = np.empty(len(board.free), CODE)
-    genes[np.argsort(lattice.astype(np.int8), kind="stable")] = colors.repeat(board.counts[colors])
+    genes[np.argsort(turns, kind="stable")] = colors.repeat(board.counts[colors])
     return genes
 
 
+def _lattices(board: Board, rng: np.random.Generator) -> np.ndarray:
+    """Each cell's turn to be filled, by lattices within which no two cells touch."""
+    rows, columns = np.divmod(board.free, board.stride)
+    if board.diagonals:
+        return rng.permutation(4)[2 * (rows % 2) + columns % 2]
+    return rng.permutation(2)[(rows + columns) % 2]
+
+
+def _strips(board: Board, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each cell's turn to be filled, left to right in strips that share the colours evenly."""
+    rows, columns = np.divmod(board.free, board.stride)
+    for_square_regions = np.sqrt(len(counts) * (np.ptp(rows) + 1) / (np.ptp(columns) + 1))
+    n_strips = max(int(for_square_regions + rng.random()), 1)
+    strip_of_color = np.arange(len(counts)) * n_strips // len(counts)
+    return strip_of_color.repeat(counts) * board.stride + columns
+
+
 @kernel()
-def _cut_board(board: Board, seed: int) -> np.ndarray:
+def cut_board(board: Board, seed: int) -> np.ndarray:
     canvas = board.blank.copy()
     cut_into_regions(canvas, board.free.copy(), board.counts, board.stride, new_stream(seed))
     return colors_at(canvas, board.free)

@@ -16,9 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skevo.grid.board import EMPTY, Board, Pins, Shape, build_board, check_size
 from skevo.grid.labels import (
     Palette,
+    as_table,
     check_labels,
-    label_array,
-    read_counts,
     read_problem,
     read_shape,
     settle_shape,
@@ -264,7 +263,7 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _read_rows(self, X: Any, *, reset: bool) -> tuple[np.ndarray, Shape | None]:
         """X as a checked array of two or three dimensions, and the shape of its grids."""
         shape = read_shape(self.shape)
-        X = _as_table(X)
+        X = as_table(X)
         given = X.shape
         if len(given) == 3:
             shape = settle_shape(shape, given[1:])
@@ -344,13 +343,3 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         # Not joblib's pool: it polls for results, and would take longer than a small generation.
         with ThreadPool(n_threads) as pool:
             yield pool.imap
-
-
-def _as_table(X: Any) -> Any:
-    """X with a `shape`. scikit-learn would turn the numbers of a mixed list into strings."""
-    if isinstance(X, Mapping):
-        palette = read_counts(X)
-        return palette.labels.repeat(palette.counts)[np.newaxis]
-    if isinstance(X, list | tuple) and not all(isinstance(row, np.ndarray) for row in X):
-        return label_array(X)
-    return X if hasattr(X, "shape") else np.asarray(X)

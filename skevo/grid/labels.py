@@ -59,6 +59,19 @@ def label_array(labels: Any) -> np.ndarray:
     return objects
 
 
+def as_table(X: Any) -> Any:
+    """X with a `shape`. Mixed labels become objects, or scikit-learn would convert them."""
+    if isinstance(X, Mapping):
+        palette = read_counts(X)
+        return palette.labels.repeat(palette.counts)[np.newaxis]
+    if isinstance(X, list | tuple):
+        dtypes = {row.dtype if isinstance(row, np.ndarray) else object for row in X}
+        return label_array(X) if len(dtypes) > 1 or object in dtypes else np.array(X)
+    if hasattr(X, "iloc") and X.ndim == 2 and X.dtypes.nunique() > 1:
+        return X.astype(object)
+    return X if hasattr(X, "shape") else np.asarray(X)
+
+
 def check_labels(labels: Iterable[object]) -> None:
     for label in labels:
         if not isinstance(label, LABEL_TYPES):
@@ -105,7 +118,7 @@ def read_problem(
     """Make sense of the arguments of `ColorGridGA.arrange`."""
     if not isinstance(fixed, Mapping | None):
         raise TypeError(f"fixed must map (row, column) to a label, got a {type(fixed).__name__}.")
-    holes = {}
+    holes: dict[Any, None] = {}
     if isinstance(colors, Mapping):
         palette = read_counts(colors)
     elif hasattr(colors, "items") and np.ndim(colors) == 1:  # A Series, as from `value_counts`.
@@ -113,7 +126,7 @@ def read_problem(
             raise ValueError("A Series of counts must name each label once.")
         palette = read_counts(dict(colors.items()))
     else:
-        cells = np.asarray(colors) if hasattr(colors, "__array__") else label_array(colors)
+        cells = np.asarray(as_table(colors))
         if cells.ndim == 1:
             palette = read_counts(dict(enumerate(cells.tolist())))
         elif cells.ndim == 2:

@@ -9,6 +9,10 @@ import numpy as np
 from skevo.running.compiling import kernel
 
 
+def new_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
+
+
 @kernel()
 def new_stream(seed: int) -> np.ndarray:
     stream = np.empty(1, np.uint64)

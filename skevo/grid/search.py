@@ -1,7 +1,7 @@
 """The one loop: seed a population, then improve, record and breed it until a reason to stop."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
@@ -12,16 +12,19 @@ from sklearn.utils import check_scalar
 
 from skevo.grid.board import CODE, Board, build_board, sorted_genes, to_grid
 from skevo.grid.breeding import SELECTIONS, count_elite, ranking, vary
-from skevo.grid.construction import construct
+from skevo.grid.construction import construct, cut_board
 from skevo.grid.fitness import count_pairs, score_bound, score_population, to_fitness
 from skevo.grid.local_search import improve
+from skevo.grid.randomness import new_seed
 from skevo.running.budget import Budget, StopReason, check_real
 from skevo.running.compiling import announce_compilation
 from skevo.running.progress import Report
 
 # Local search costs far more than breeding, so it goes to this many leaders and one outsider.
 N_LEADERS = 3
-# A population stalls after as many generations without progress as its grid is wide, within these.
+# A population stalls after so many generations without progress. Wide grids take longer to settle,
+# and many colours can be placed in more ways.
+PATIENCE_PER_WIDTH_AND_COLOR = 0.25
 PATIENCE_LIMITS = (8, 40)
 # A gain of a smaller share of all pairs is no progress: a huge grid can creep on for minutes.
 MIN_PROGRESS = 5e-5
@@ -114,7 +117,7 @@ class Evolution:
         select = SELECTIONS[settings.selection]
         children = self.population[select(fitness, n_children + n_children % 2, n_elite, self.rng)]
         rates = float(settings.crossover_rate), float(settings.mutation_rate)
-        vary(children, len(self.board.counts), *rates, self.rng.integers(2**63))
+        vary(children, len(self.board.counts), *rates, new_seed(self.rng))
         elite = self.population[ranking(self.scores)[:n_elite]]
         self._adopt(np.concatenate([elite, children[:n_children]]))
 
@@ -129,8 +132,7 @@ class Evolution:
                 self.population[index], gain = improve(self.board, self.population[index], seed)
                 self.scores[index] += gain
 
-        seeds = self.rng.integers(2**63, size=len(chosen))
-        list(self.map_jobs(improve_one, zip(chosen, seeds, strict=True)))
+        list(self.map_jobs(improve_one, [(index, new_seed(self.rng)) for index in chosen]))
 
     def _adopt(self, population: np.ndarray) -> None:
         self.population = population
@@ -174,11 +176,10 @@ def search(evolution: Evolution, report: Report = lambda done, describe_best: No
     return Outcome(to_grid(board, best), abs(best_score), n_pairs, np.array(history), str(reason))
 
 
-def _generations(evolution: Evolution, budget: Budget) -> Iterable[bool]:
+def _generations(evolution: Evolution, budget: Budget) -> Iterator[bool]:
     """Advance a generation at a time, without end. Yield whether the search has stalled."""
     settings = evolution.settings
-    width = math.isqrt(len(evolution.board.free))
-    patience = math.inf if settings.is_plain else np.clip(width, *PATIENCE_LIMITS)
+    patience = math.inf if settings.is_plain else _patience(evolution.board)
     restarts_allowed = 0 if settings.max_time is None else FRUITLESS_RESTARTS
     restarts = Plateau(evolution.n_pairs)
     while True:
@@ -194,12 +195,17 @@ def _generations(evolution: Evolution, budget: Budget) -> Iterable[bool]:
         yield restarts.extend(evolution.scores.max()) >= restarts_allowed
 
 
+def _patience(board: Board) -> float:
+    width, n_colors = math.sqrt(len(board.free)), len(board.counts)
+    return float(np.clip(PATIENCE_PER_WIDTH_AND_COLOR * width * n_colors, *PATIENCE_LIMITS))
+
+
 @cache
 def warm_up() -> None:
     """Compile or load every kernel, so that no search pays for it out of `max_time`."""
     board = build_board(np.array([2, 2]), None, {}, diagonals=True, scatter=False)
     with announce_compilation():
-        genes = construct(board, np.random.default_rng(0))
+        genes = cut_board(board, 0)
         score_population(board, genes[np.newaxis])
         vary(genes[np.newaxis], 2, 0.0, 0.0, 0)
         improve(board, genes, 0)
