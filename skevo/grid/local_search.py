@@ -22,6 +22,8 @@ MIN_REGION_AREA = 12
 # A border relaxes in a number of sweeps that grows with the area it encloses. Short runs try
 # more layouts and long ones finish them better, so the length is drawn from this range.
 SWEEPS_PER_AREA = (0.5, 5.0)
+# Few swaps are accepted, so a melted lattice needs this many times the sweeps to regrow.
+SCATTER_SLOWDOWN = 10
 # Annealing rarely changes which regions touch, so most windows are first cut anew.
 RECUT_RATE = 0.7
 # Pooling more colours than this throws away too much of a good layout.
@@ -56,7 +58,7 @@ def _rework_window(
     fewest, most = SWEEPS_PER_AREA
     n_sweeps = int(region_area * fewest * (most / fewest) ** uniform(stream))
     if board.scatter:
-        gain, work = anneal_swaps(board, canvas, cells, n_sweeps, stream)
+        gain, work = anneal_swaps(board, canvas, cells, SCATTER_SLOWDOWN * n_sweeps, stream)
     else:
         recut_gain = 0
         if uniform(stream) < RECUT_RATE:
