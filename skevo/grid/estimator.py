@@ -96,7 +96,7 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The most generations that any of them took.
     n_features_in_ : int
         The cells in a row.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_cells,)
         The column names, if X had any and all were strings.
 
     Examples
