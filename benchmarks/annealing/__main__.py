@@ -13,6 +13,7 @@ SUITES = {
     "bbob": (suites.bbob_problems, suites.run_bbob, suites.summarise_bbob),
     "classics": (suites.classic_problems, suites.run_classic, suites.summarise_classics),
     "overhead": (suites.overhead_problems, suites.run_overhead, suites.summarise_overhead),
+    "large": (suites.large_problems, suites.run_large, pd.DataFrame.to_string),
     "nist": (nist.nist_problems, nist.run_nist, nist.summarise_nist),
 }
 

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -112,3 +113,18 @@ def run_overhead(method, options, dim, function):
 
 def summarise_overhead(rows):
     return rows.pivot_table("microseconds", "method", ["function", "dim"]).round(1).to_string()
+
+
+def large_problems(options):
+    for function in ("rastrigin", "griewank"):
+        yield {"dim": 1000, "function": function}
+
+
+def run_large(method, options, dim, function):
+    """Memory is the peak of what the run allocates, beyond the imports."""
+    problem, bounds = shifted_classic(function, dim, instance=1)
+    tracemalloc.start()
+    run = contest(method, problem, bounds, EVALUATIONS_PER_VARIABLE * dim, 1, CLASSIC_GOAL)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return {"least": run.least, "calls": run.calls, "megabytes": peak / 1e6}

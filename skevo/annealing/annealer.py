@@ -23,29 +23,31 @@ Descend = Callable[[Search, State], State]
 Stage = Callable[["Annealer"], None]
 Reheats = Mapping[Stage, float]
 
-# The share of its evaluations that a reheat is charged if it finds a new best.
-PAID_CHARGE = 0.25
+# The share of its evaluations that a reheat is charged if it finds a new best. A larger discount
+# lets hops, which gain a little each time on rugged ground, starve the populations.
+PAID_CHARGE = 0.7
 # An iteration is charged at least this many evaluations, for the time its bookkeeping takes.
 ITERATION_CHARGE = 12
+# Scans in the first cooling, at most. Rugged problems reward each with a little, for ever.
+FIRST_SCANS = 2
 # Rounds for each axis in the first scan. Later scans look harder, up to a limit.
 FIRST_ROUNDS = 7
 MORE_ROUNDS = 4
 MOST_ROUNDS = 40
-# The first wide population, in natural sizes; each later one is twice the last.
-FIRST_POPULATION = 2
-NARROW_POPULATION = 1
-GROWTH = 2
+# Populations in natural sizes: a larger one sees past more ripples. Wide ones double each time.
+FIRST_WIDE_POPULATION = 3
+NARROW_POPULATION = 2
 # Fewer members than this cost more in bookkeeping than in evaluations.
-SMALLEST_POPULATION = 16
+SMALLEST_POPULATION = 24
 # A wide population starts in the middle part of the window, and two deviations span most of it.
 CENTRAL_PART = 0.6
 WIDE_SIGMA = 0.2
 # The ranges, in windows, from which a narrow population's and a hop's deviation are drawn.
-NARROW_SIGMAS = (0.003, 0.1)
+NARROW_SIGMAS = (0.01, 0.1)
 HOP_SIGMAS = (0.01, 0.3)
 # A restart descends from the best of this many draws.
 RESTART_DRAWS = 40
-# With no maxfun, the evaluations without pay that end a search: about two populations' worth.
+# With no maxfun, the evaluations without pay that end a search: about one population's worth.
 PATIENCE_PER_AXIS = 1500
 MOST_PATIENCE = 50_000
 
@@ -78,7 +80,7 @@ class Annealer:
     def __init__(self, search: Search, plan: Plan) -> None:
         self._search, self._plan = search, plan
         self._space, self._objective, self._rng = search.space, search.objective, search.rng
-        self._populations = 0
+        self._wide_populations = 0
         self._rounds = FIRST_ROUNDS
 
     def run(self) -> None:
@@ -95,8 +97,9 @@ class Annealer:
             return
         if self._plan.descend is not None:
             self._polish(follow_trend(self._search))
-            while self._pays(Annealer.scan) and self._rounds < MOST_ROUNDS:
-                pass
+            for _ in range(FIRST_SCANS):
+                if not self._pays(Annealer.scan):
+                    break
         self.walk()
         if self._plan.reheats:
             self._reheat()
@@ -114,14 +117,13 @@ class Annealer:
     def wide_population(self) -> None:
         space = self._space
         center = space.window + 0.5 + CENTRAL_PART * (self._rng.random(space.dim) - 0.5)
-        first = max(FIRST_POPULATION * natural_size(space.dim), SMALLEST_POPULATION)
-        size = int(first * GROWTH**self._populations)
-        self._populations += 1
+        size = self._population_size(FIRST_WIDE_POPULATION) * 2**self._wide_populations
+        self._wide_populations += 1
         self._polish(cool_population(self._search, center, WIDE_SIGMA, size))
 
     def narrow_population(self) -> None:
         center, sigma = self._objective.best.point, self._log_uniform(*NARROW_SIGMAS)
-        size = max(NARROW_POPULATION * natural_size(self._space.dim), SMALLEST_POPULATION)
+        size = self._population_size(NARROW_POPULATION)
         self._polish(cool_population(self._search, center, sigma, size))
 
     def hop(self) -> None:
@@ -137,11 +139,11 @@ class Annealer:
 
     def _reheat(self) -> None:
         search, objective, shares = self._search, self._objective, self._plan.reheats
+        if self._plan.descend is None or not len(self._space.continuous):
+            shares = {stage: share for stage, share in shares.items() if stage in NEED_NO_DESCENT}
         if objective.maxfun is None:
             search.wait_for_pay(min(PATIENCE_PER_AXIS * self._space.dim, MOST_PATIENCE))
-        # Stages that are one descent go first: on a small budget a long one would take it all.
-        short = (Annealer.hop, Annealer.restart, Annealer.restart_small)
-        charged = {stage: 0.0 if stage in short else objective.nfev for stage in shares}
+        charged = {stage: FIRST_CHARGE.get(stage, 0) * objective.nfev for stage in shares}
         while True:
             stage = min(shares, key=lambda stage: charged[stage] / shares[stage])
             nfev, nit = objective.nfev, search.nit
@@ -161,6 +163,9 @@ class Annealer:
         if descend is not None and len(self._space.continuous) and state.energy < math.inf:
             descend(self._search, state)
 
+    def _population_size(self, multiple: int) -> int:
+        return max(multiple * natural_size(self._space.dim), SMALLEST_POPULATION)
+
     def _log_uniform(self, low: float, high: float) -> float:
         return low * (high / low) ** self._rng.random()
 
@@ -170,14 +175,19 @@ GENERAL_REHEATS: dict[Stage, float] = {
     Annealer.wide_population: 10,
     Annealer.restart: 3,
     Annealer.hop: 1,
-    Annealer.narrow_population: 1,
+    Annealer.narrow_population: 4,
     Annealer.scan: 1,
     Annealer.walk: 0.5,
 }
 # A descent that knows the residuals or the constraints is strong, and deserves more starts.
-CONSTRAINED_REHEATS = GENERAL_REHEATS | {Annealer.restart: 10, Annealer.hop: 5}
+CONSTRAINED_REHEATS = GENERAL_REHEATS | {Annealer.restart: 15, Annealer.hop: 10}
 FITTING_REHEATS = CONSTRAINED_REHEATS | {Annealer.restart_small: 10}
-UNPOLISHED_REHEATS = {
-    stage: GENERAL_REHEATS[stage]
-    for stage in (Annealer.wide_population, Annealer.narrow_population, Annealer.walk)
+NEED_NO_DESCENT = (Annealer.wide_population, Annealer.narrow_population, Annealer.walk)
+# What a stage is charged before its first turn, as a share of the first cooling. Scans and walks
+# have just had one, and on a small budget a population would leave none to the restarts.
+FIRST_CHARGE: dict[Stage, float] = {
+    Annealer.scan: 0.5,
+    Annealer.walk: 0.5,
+    Annealer.wide_population: 0.5,
+    Annealer.narrow_population: 0.2,
 }

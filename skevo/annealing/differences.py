@@ -12,10 +12,12 @@ from skevo.annealing.space import Array, Space
 # curvature spoil a difference equally.
 FORWARD_STEP = 1e-8
 CENTRAL_STEP = 1e-6
+# A forward difference below this share of the value has under three digits above rounding.
+FAINTEST_DIFFERENCE = 1e-13
 # Where a range is narrow beside its values, a step must still span many floats.
 SMALLEST_STEP = 1e-14
 # The size that a coordinate of zero counts as having, in windows.
-SMALLEST_MAGNITUDE = 1e-12
+ZERO_MAGNITUDE = 1e-12
 
 
 def forward_steps(space: Space, point: Array) -> Array:
@@ -24,7 +26,8 @@ def forward_steps(space: Space, point: Array) -> Array:
 
 def relative_steps(space: Space, point: Array) -> Array:
     """In proportion to each variable, for minima far smaller than their window."""
-    return FORWARD_STEP * np.maximum(space.magnitude(point), SMALLEST_MAGNITUDE)
+    magnitude = space.magnitude(point)
+    return FORWARD_STEP * np.where(magnitude > 0, magnitude, ZERO_MAGNITUDE)
 
 
 def jacobian(
@@ -46,6 +49,8 @@ def forward_gradient(search: Search, state: State) -> Array:
     gradient = np.zeros(space.dim)
     steps = forward_steps(space, state.point)
     gradient[space.continuous] = jacobian(space, search.objective, *state, steps)
+    if abs(gradient).max() * FORWARD_STEP < FAINTEST_DIFFERENCE * abs(state.energy):
+        return central_gradient(search, state)
     return gradient
 
 
@@ -56,10 +61,6 @@ def central_gradient(search: Search, state: State) -> Array:
 
 def relative_gradient(search: Search, state: State) -> Array:
     return _central(search, state, relative_steps(search.space, state.point))
-
-
-# Cheapest first.
-ESTIMATED_GRADIENTS = [forward_gradient, central_gradient, relative_gradient]
 
 
 def given_gradient(search: Search, state: State) -> Array:

@@ -103,5 +103,5 @@ def _as_floats(returned: Any, count: int) -> list[float]:
     if returned is None or values.dtype.kind not in "biufO":
         raise TypeError(f"The objective must return a real number, got {returned!r}.")
     if isinstance(returned, np.ma.MaskedArray):
-        values = returned.astype(float).filled(math.nan)
+        values = np.where(np.ma.getmaskarray(returned), math.nan, values)
     return values.astype(float).ravel().tolist()

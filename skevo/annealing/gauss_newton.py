@@ -11,11 +11,13 @@ from skevo.annealing.space import Array
 
 # Damping is added to a Gram matrix with a unit diagonal. The least keeps it invertible.
 FIRST_DAMPING = 1e-3
-LEAST_DAMPING = 1e-14
+LEAST_DAMPING = 1e-13
 MOST_DAMPING = 1e8
 # Falling more slowly than it rises wastes fewer trials in a curved valley.
 DAMPING_FALL = 3.0
 DAMPING_RISE = 4.0
+# A step that gains less than this share of its promise has overshot, and would zigzag.
+TRUSTED_SHARE = 0.25
 
 
 def descend_gauss_newton(loss: ResidualLoss, search: Search, state: State) -> State:
@@ -44,7 +46,8 @@ class _Stepper:
         while self.damping < MOST_DAMPING:
             damped = gram + self.damping * np.eye(len(gram))
             move = np.linalg.solve(damped, -gradient)
-            if not search.negligible(energy) < -(move @ gradient) < np.inf:
+            promised = -self._loss.power * move @ (gradient + gram @ move / 2)
+            if not search.negligible(energy) < promised < np.inf:
                 break
             trial, residuals = self._measure(point + move * units)
             if energy <= trial.energy < np.inf:
@@ -52,11 +55,12 @@ class _Stepper:
                 missed = weights * (residuals - self._residuals) - move @ columns
                 move -= np.linalg.solve(damped, columns @ missed)
                 trial, residuals = self._measure(point + np.nan_to_num(move * units))
+            is_trusted = energy - trial.energy > TRUSTED_SHARE * promised
+            factor = 1 / DAMPING_FALL if is_trusted else DAMPING_RISE
+            self.damping = max(factor * self.damping, LEAST_DAMPING)
             if trial.energy < energy:
                 self._state, self._residuals = trial, residuals
-                self.damping = max(self.damping / DAMPING_FALL, LEAST_DAMPING)
                 break
-            self.damping *= DAMPING_RISE
         return self._state
 
     def _linearise(self, weights: Array, steps: Array) -> tuple[Array, Array]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
 from skevo.annealing.space import Array
 
@@ -84,8 +86,10 @@ def make_loss(loss: Any, predict: Predict, rows: Rows) -> ResidualLoss | UserLos
     return ResidualLoss(predict, rows, POWERS[loss])
 
 
-def weigh_rows(X: Array, y: Array, weights: Array) -> Rows:
+def weigh_rows(X: Array, y: Array, sample_weight: ArrayLike | None) -> Rows:
     """Validate the weights, and drop the rows that have none."""
+    given = np.ones(len(y)) if sample_weight is None else sample_weight
+    weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
     if weights.shape != y.shape:
         raise ValueError(f"sample_weight must have shape {y.shape}, got {weights.shape}.")
     if weights.min() < 0 or not weights.any():

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult, OptimizeWarning
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skevo.annealing import annealer, models
@@ -35,6 +35,8 @@ SCIPY_OPTION_NAMES = {"maxiter": "max_iter", "maxfev": "maxfun", "disp": "verbos
 # A table of over MANY_ROWS is searched on a sample: enough rows to tell basins apart.
 MANY_ROWS = 10_000
 SAMPLE_ROWS = 5_000
+# A mean over that many rows is only this exact, relatively.
+LONG_SUM_ROUNDING = 1e-12
 
 
 class AnnealingMinimizer(RegressorMixin, BaseEstimator):
@@ -255,10 +257,9 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         self : AnnealingMinimizer
             The fitted estimator.
         """
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
-        weights = np.ones(len(X)) if sample_weight is None else sample_weight
-        weights = check_array(weights, ensure_2d=False, dtype=float, input_name="sample_weight")
-        model = models.make_model(self.model, self.bounds, weigh_rows(X, y.astype(float), weights))
+        inputs, targets = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
+        rows = weigh_rows(inputs, targets.astype(np.float64), sample_weight)
+        model = models.make_model(self.model, self.bounds, rows)
         with np.errstate(all="ignore"):  # Most models overflow somewhere within their bounds.
             result = self._with(vectorized=False)._fit_model(model)
         if not np.isfinite(result.fun):
@@ -288,9 +289,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
 
     def _with(self, **params: Any) -> Self:
         # Not `clone`, which would copy a generator and so repeat its draws on every call.
-        twin = copy.copy(self)
-        vars(twin).update(params)
-        return twin
+        return copy.copy(self).set_params(**params)
 
     def _fit_model(self, model: models.Model) -> OptimizeResult:
         """Search all rows, unless no limit is set and a shorter way leads to the same place."""
@@ -302,7 +301,8 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
                 rng = np.random.default_rng(draw_seed(self.random_state))
                 sample = rows.select(np.sort(rng.choice(len(rows.y), SAMPLE_ROWS, replace=False)))
                 rough = self._fit_rows(model, sample, model.start)
-                final = self._with(verbose=0)._fit_rows(model, rows, rough.x, local=True)
+                tol = self.tol or LONG_SUM_ROUNDING * abs(np.nan_to_num(rough.fun))
+                final = self._with(verbose=0, tol=tol)._fit_rows(model, rows, rough.x, local=True)
                 final.update(nfev=rough.nfev + final.nfev, nit=rough.nit + final.nit)
                 return final
         return self._fit_rows(model, rows, model.start)
@@ -335,7 +335,6 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         for name in ("polish", "reheat", "vectorized"):
             check_scalar(getattr(self, name), name, (bool, np.bool_))
         schedule = Schedule(self.temperature, self.cooling, self.steps, self.neighbors, self.p0)
-        reheats = reheats if self.polish else annealer.UNPOLISHED_REHEATS
         return annealer.Plan(
             schedule, descend if self.polish else None, reheats if self.reheat else {}
         )

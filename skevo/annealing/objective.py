@@ -20,8 +20,8 @@ from skevo.running.budget import StopReason
 # Under constraints, feasible energies end here, and infeasible ones begin far above.
 FEASIBLE_CEILING = 1e150
 ENERGY_PER_VIOLATION = 1e200
-# The most numbers in one batch of points (8 MB), so that memory is linear in the dimension.
-BATCH_NUMBERS = 2**20
+# The most numbers in one batch of points (2 MB), so that memory is linear in the dimension.
+BATCH_NUMBERS = 2**18
 
 NO_SLACKS = np.empty(0)
 

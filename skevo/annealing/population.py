@@ -1,7 +1,7 @@
 """Cooling a population: a Gaussian cloud that moves to its best members and takes their shape.
 
-This is close kin to CMA-ES with its active update, and the learning rates are the standard ones
-(Hansen, "The CMA Evolution Strategy: A Tutorial"). Members are `mean + sigma * shape(z)` for
+This is close kin to CMA-ES with its active update, and the formulas for the learning rates
+are those of that method. Members are `mean + sigma * shape(z)` for
 standard normal `z`. They are weighted by rank, which makes the method blind to the units of f.
 The cloud's temperature is the spread of its energies; it falls as the cloud contracts.
 """
@@ -19,14 +19,19 @@ from skevo.annealing.space import HORIZON, Array
 MOST_CORRELATED = 100
 # A cloud has frozen once its recent energies span less than this share of their distance to the
 # best so far. It cannot catch up, and its last digits are not worth having.
-HOPELESS_SPAN = 1e-2
+HOPELESS_SPAN = 0.05
+# ...or no more than this many negligible gains, which is rounding noise...
+NOISE_SPAN = 100
 # ...or once its members differ by less than this share of a window.
 SMALLEST_SIGMA = 1e-13
 # Generations over which that span is taken.
 SPAN_GENERATIONS = 8
+# Generations without a new best member that end a cloud; more where its shape takes long to learn.
+IDLE_GENERATIONS = 30
 # Evaluations for each variable that are left over for the final polish.
 POLISH_RESERVE = 15
-BOOST = 1
+# Budgets are short, so a full covariance is learnt this much faster than the standard.
+HASTE = 1.5
 
 
 def natural_size(dim: int) -> int:
@@ -40,7 +45,7 @@ def cool_population(search: Search, center: Array, sigma: float, size: int) -> S
     size = min(size, max(BATCH_NUMBERS // space.dim, natural_size(space.dim)))
     cloud = _Cloud(center, sigma, size)
     best, idle = State(center, math.inf), 0
-    most_idle = 30 + 30 * space.dim**1.5 / size
+    most_idle = IDLE_GENERATIONS * (1 + space.dim**1.5 / size)
     recent: deque[float] = deque(maxlen=2 * SPAN_GENERATIONS)
     while True:
         points = space.reflect(cloud.draw(search.rng))
@@ -64,7 +69,9 @@ def cool_population(search: Search, center: Array, sigma: float, size: int) -> S
 
 def _has_frozen(search: Search, lowest: float, highest: float) -> bool:
     behind = lowest - search.objective.best.energy
-    return not highest - lowest > max(HOPELESS_SPAN * behind, 100 * search.negligible(lowest))
+    return not highest - lowest > max(
+        HOPELESS_SPAN * behind, NOISE_SPAN * search.negligible(lowest)
+    )
 
 
 class _Cloud:
@@ -85,9 +92,9 @@ class _Cloud:
         self._sigma_rate = (mass + 2) / (dim + mass + 3)
         self._damping = 1 + 2 * max(0, math.sqrt((mass - 1) / (dim + 1)) - 1) + self._sigma_rate
         self._path_rate = (4 + mass / dim) / (dim + 4 + 2 * mass / dim)
-        speed = 1 if self._is_full else (dim + 2) / 3  # Variances alone are learnt faster.
+        speed = HASTE if self._is_full else (dim + 2) / 3  # Variances alone are learnt faster.
         self._rank_one = one = speed * 2 / ((dim + 1.3) ** 2 + mass)
-        many = min(1 - one, BOOST * speed * 2 * (mass - 1.75 + 1 / mass) / ((dim + 2) ** 2 + mass))
+        many = min(1 - one, speed * 2 * (mass - 1.75 + 1 / mass) / ((dim + 2) ** 2 + mass))
         # The worse half shrinks the cloud along its steps, as far as keeps it positive definite.
         shrinking = min(many + one, (1 - one - many) / dim)
         penalties = -shrinking * preference[parents:] / preference[parents:].sum()

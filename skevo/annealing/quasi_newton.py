@@ -5,6 +5,7 @@ from undefined regions, sharpens its differences when they fail, and leaves a ho
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -25,23 +26,36 @@ MOST_RESCALING = 10.0
 # A step within this factor of the parabola's minimum is good enough.
 NEAR_ENOUGH = 1.6
 
+# The gradients followed in turn, cheapest first, and whether to forget the curvature before:
+# what was learnt from a gradient at the end of its accuracy may be noise.
+GIVEN = [(differences.given_gradient, False), (differences.given_gradient, True)]
+ESTIMATED = [
+    (differences.forward_gradient, False),
+    (differences.central_gradient, False),
+    (differences.central_gradient, True),
+    (differences.relative_gradient, False),
+]
+
 
 def descend_quasi_newton(search: Search, state: State) -> State:
     """Go downhill from `state`, on ever sharper gradients while its basin is the best."""
-    gradients = differences.ESTIMATED_GRADIENTS
-    if search.objective.function.has_gradient:
-        gradients = [differences.given_gradient]
     descent, inverse_hessian = Descent(search, state), _InverseHessian(search.space.dim)
-    for gradient_at in gradients:
+
+    def follow(gradient_at: Callable[[Search, State], Array]) -> None:
         gradient = gradient_at(search, descent.state)
         while True:
             point = descent.state.point
             free = search.space.can_descend(point, gradient)
             direction = inverse_hessian.direction(gradient * free) * free
             if not descent.move(_line_search(search, descent.state, direction, gradient)):
-                break
+                return
             previous, gradient = gradient, gradient_at(search, descent.state)
             inverse_hessian.update(descent.state.point - point, (gradient - previous) * free)
+
+    for gradient_at, afresh in GIVEN if search.objective.function.has_gradient else ESTIMATED:
+        if afresh:
+            inverse_hessian.forget()
+        follow(gradient_at)
         if not descent.deserves_sharper_slopes:
             break
     return descent.state
@@ -52,6 +66,9 @@ class _InverseHessian:
 
     def __init__(self, dim: int) -> None:
         self._steps, self._corrections = np.empty((2, MEMORY, dim))
+        self.forget()
+
+    def forget(self) -> None:
         self._count, self._scale = 0, 0.0
 
     def direction(self, gradient: Array) -> Array:
@@ -96,5 +113,5 @@ def _line_search(search: Search, start: State, direction: Array, gradient: Array
             best = trial
             if rescaling < NEAR_ENOUGH:
                 break
-        length *= max(rescaling, MOST_RESCALING ** -(1 + attempt // 3))
+        length *= max(rescaling, MOST_RESCALING ** -(1 + attempt // 2))
     return best

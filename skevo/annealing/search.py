@@ -14,11 +14,11 @@ from skevo.annealing.space import HORIZON
 from skevo.running.budget import Budget, StopReason
 from skevo.running.progress import Report
 
-# A change below this share of a value is lost in the rounding of a few operations.
-ROUNDING = 1e-15
+# A change below this share of a value is lost in its last bit or two.
+ROUNDING = 3e-16
 # A new best *pays* if it gains this many times that, and lies this many windows from the last.
 # Anything less is one more digit of a known minimum.
-PAYING_GAIN = 1e4
+PAYING_GAIN = 3e4
 PAYING_DISTANCE = 1e-7
 
 MESSAGES = {

@@ -39,9 +39,9 @@ class Space:
         # Half a step beyond each end gives every integer the same share of the range.
         below = (low - self._origin - integer / 2)[free]
         above = (high - self._origin + integer / 2)[free]
-        bounded = np.isfinite(above - below)
+        bounded = above / 2 - below / 2 < np.finfo(float).max / 2  # Halved, lest it overflow.
         size = np.maximum(np.abs(self._origin[free]), 1)
-        self.scale = np.where(bounded, above - below, OPEN_WINDOW * size)
+        self.scale = np.subtract(above, below, out=OPEN_WINDOW * size, where=bounded)
         self.lower = np.maximum(below / self.scale, -HORIZON)
         self.upper = np.minimum(above / self.scale, HORIZON)
         self.window = np.maximum(np.minimum(-0.5, self.upper - 1), self.lower)

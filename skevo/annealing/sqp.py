@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.optimize import minimize
 
 from skevo.annealing import differences
@@ -12,11 +13,13 @@ from skevo.annealing.objective import State
 from skevo.annealing.search import Search
 from skevo.annealing.space import HORIZON, Array
 
-# SLSQP's tolerance, on a value and slacks that have no units: as tight as rounding allows.
-ACCURACY = 1e-15
+# SLSQP's tolerance, on a value and slacks that have no units: a little above their rounding.
+ACCURACY = 1e-13
 # It converges within a few dozen iterations, or else circles at the level of rounding.
 BASE_ITERATIONS = 30
 ITERATIONS_PER_AXIS = 5
+# Normals that agree to this are the same, given the error of finite differences.
+DEPENDENT = 1e-6
 
 
 class _Undefined(Exception):
@@ -55,13 +58,10 @@ class _Problem:
         )
 
     def _scipy_constraints(self) -> list[dict[str, object]]:
-        constraints = self._constraints
-        # An equality among integer or fixed variables has no slope, and would be singular.
-        movable = self._jacobian(self._start[self._axes])[1:].any(axis=1)
-        rows = {
-            "eq": 1 + np.flatnonzero(movable & constraints.is_equality),
-            "ineq": 1 + np.flatnonzero(~constraints.is_equality),
-        }
+        is_equality = self._constraints.is_equality
+        equalities = 1 + np.flatnonzero(is_equality)
+        normals = self._jacobian(self._start[self._axes])[equalities]
+        rows = {"eq": equalities[_independent(normals)], "ineq": 1 + np.flatnonzero(~is_equality)}
         return [self._box(), *(self._constraint(kind, rows[kind]) for kind in rows)]
 
     def _box(self) -> dict[str, object]:
@@ -117,3 +117,12 @@ class _Problem:
 
     def _slacks(self, points: Array) -> Array:
         return self._constraints.slacks(self.search.space.decode(points))
+
+
+def _independent(normals: Array) -> np.ndarray:
+    """The rows that span the rest. SLSQP fails on an equality that is redundant or has no slope."""
+    if not len(normals):
+        return np.arange(0)
+    triangle, order = qr(normals.T, mode="r", pivoting=True)
+    sizes = np.abs(triangle.diagonal())
+    return order[: np.count_nonzero(sizes > DEPENDENT * sizes[0])]
