@@ -1,8 +1,71 @@
 """Evolutionary methods for scikit-learn and SciPy."""
 
 from skevo.annealing import AnnealingMinimizer
+from skevo.fitting.loss import Quantile
+from skevo.formula.front import ParetoFront
+from skevo.formula.numbers import CONSTANTS_OPERATIONS
+from skevo.formula.operators import (
+    ARGS_OPERATIONS,
+    COMPL_OPERATIONS,
+    FUNC_OPERATIONS,
+    STR_OPERATIONS,
+    THREE_OPERATIONS,
+    TWO_OPERATIONS,
+    Operator,
+    farctan,
+    fcos,
+    fdev,
+    fgauss,
+    fmul,
+    fsin,
+    fsinc,
+    fsub,
+    fsum,
+    ftanh,
+)
+from skevo.formula.tree import FormulaTree
+from skevo.formula.undefined import UndefinedRowsWarning
+from skevo.formula.vertex import FormulaVertex
 from skevo.grid import ColorGridGA, GridResult
+from skevo.regressor import SymbolicRegressor
+from skevo.search.formula_population import FormulaPopulation
+from skevo.search.watching import SearchState
 
-__all__ = ["AnnealingMinimizer", "ColorGridGA", "GridResult"]
+__all__ = [
+    "ARGS_OPERATIONS",
+    "COMPL_OPERATIONS",
+    "CONSTANTS_OPERATIONS",
+    "FUNC_OPERATIONS",
+    "STR_OPERATIONS",
+    "THREE_OPERATIONS",
+    "TWO_OPERATIONS",
+    "AnnealingMinimizer",
+    "ColorGridGA",
+    "FormulaPopulation",
+    "FormulaTree",
+    "FormulaVertex",
+    "GridResult",
+    "Operator",
+    "ParetoFront",
+    "Quantile",
+    "SearchState",
+    "SymbolicRegressor",
+    "UndefinedRowsWarning",
+    "farctan",
+    "fcos",
+    "fdev",
+    "fgauss",
+    "fmul",
+    "fsin",
+    "fsinc",
+    "fsub",
+    "fsum",
+    "ftanh",
+]
 
 __version__ = "0.1.0"
+
+# Pickles name a class by its module. This one will stay, wherever the code moves.
+for _name in __all__:
+    if isinstance(_public := globals()[_name], type):
+        _public.__module__ = __name__

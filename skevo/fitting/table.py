@@ -11,6 +11,8 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.kernels.rows import mix_rows
 
+SMALLEST_TARGET = 1e-140
+
 
 @dataclass(frozen=True)
 class Table:
@@ -28,6 +30,11 @@ class Table:
     @classmethod
     def of(cls, X: Floats, y: Floats, sample_weight: ArrayLike | None = None) -> "Table":
         y = np.ascontiguousarray(y, np.float64)
+        if not (SMALLEST_TARGET < np.abs(y).max() < 1 / SMALLEST_TARGET or not y.any()):
+            raise ValueError(
+                f"y must be finite, with a largest magnitude between {SMALLEST_TARGET:g} and "
+                f"{1 / SMALLEST_TARGET:g}, so that float64 can hold its squared errors."
+            )
         weights = _checked_weights(sample_weight, len(y))
         hashes = np.zeros(len(y), np.uint64)
         for part in (X, y[:, None]):
@@ -50,6 +57,10 @@ class Table:
 
     def __reduce__(self) -> tuple[type, tuple[Floats, ...]]:
         return Table, (self.X, self.y, self.weights, self.exact_weights)
+
+    def equals(self, other: "Table") -> bool:
+        pairs = (self.X, other.X), (self.y, other.y), (self.weights, other.weights)
+        return all(np.array_equal(*pair) for pair in pairs)
 
     @cached_property
     def columns(self) -> Columns:

@@ -4,6 +4,7 @@ from skevo.formula.normal_form import Base, Call, Input, Sum, Term
 from skevo.formula.numbers import ONE, Constant
 from skevo.formula.operators import fexp
 from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler, Program
 
 
@@ -37,6 +38,13 @@ class Assembly(Assembler):
         self.sum_rows.append(total)
         self.product_rows.append([row for _, row in terms])
         self.built: Program = self.program(total, tail)
+
+    def has_pole(self, values: Floats) -> bool:
+        """Whether some divisor reaches zero, or takes both signs, among the program's `values`."""
+        if not self.divisor_rows:
+            return False
+        divisors = values[self.divisor_rows]
+        return bool(((divisors.min(axis=1) <= 0) & (divisors.max(axis=1) >= 0)).any())
 
     def _number(self, value: float) -> int:
         if type(value) is Constant:

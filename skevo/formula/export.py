@@ -15,11 +15,38 @@ LARGEST_INTEGER = 1e15
 
 # Names in the code that `lambdify` writes, where a symbol of the same name would hide them.
 _LAMBDIFY_NAMES = frozenset(
-    "exp log sqrt abs sin cos tan tanh arctan arcsin sinc select nan reduce minimum maximum amin "
-    "amax asarray greater less greater_equal less_equal equal not_equal numpy functools".split()
+    [
+        "exp",
+        "log",
+        "sqrt",
+        "abs",
+        "sin",
+        "cos",
+        "tan",
+        "tanh",
+        "arctan",
+        "arcsin",
+        "sinc",
+        "select",
+        "nan",
+        "reduce",
+        "minimum",
+        "maximum",
+        "amin",
+        "amax",
+        "asarray",
+        "greater",
+        "less",
+        "greater_equal",
+        "less_equal",
+        "equal",
+        "not_equal",
+        "numpy",
+        "functools",
+    ]
 )
 _GREEK = (greek_letters_set - {"omicron"}) | set(
-    "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split()
+    ["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"]
 )
 _LATEX_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

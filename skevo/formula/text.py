@@ -33,7 +33,12 @@ def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constan
             return f"{vertex.func.name}({arguments})", ATOM
         symbol, (left, right) = INFIX[vertex.func], vertex.children
         binding = _BINDING[symbol]
-        if vertex.func is fmul and left.typeval == "c" and left.value == -1 and right.value is None:
+        if (
+            vertex.func is fmul
+            and left.typeval == "c"
+            and left.value == -1
+            and right.typeval != "c"
+        ):
             return "-" + write(right, POWER), SIGN
         if vertex.func is fpow:
             return f"{write(left, ATOM)}**{write(right, SIGN)}", binding

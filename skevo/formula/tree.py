@@ -27,6 +27,7 @@ from skevo.formula.vertex import (
     index_of,
     value_of,
     weights_of,
+    with_values,
     with_vertex_weights,
 )
 from skevo.kernels.instructions import Floats
@@ -205,7 +206,7 @@ class FormulaTree:
             if math.isnan(mean_loss):
                 raise ValueError(f"No weights were found that define {self} on every row.")
             factor = covariance_factor(program, table, criterion)
-        base = with_vertex_weights(self.base, dict(enumerate(enumerate(program.weights.tolist()))))
+        base = with_values(self.base, program.weights.tolist())
         return self._become(base=base, covariance_factor=factor, loss=mean_loss, expected_loss=None)
 
     def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:

@@ -95,6 +95,10 @@ def with_vertex_weights(root: FormulaVertex, new: dict[int, tuple[int, float]]) 
     return replace(root, children=tuple(with_vertex_weights(each, new) for each in root.children))
 
 
+def with_values(root: FormulaVertex, weights: Sequence[float]) -> FormulaVertex:
+    return with_vertex_weights(root, {i: (i, weight) for i, weight in enumerate(weights)})
+
+
 def assemble(root: FormulaVertex) -> Program:
     """The program that computes the tree exactly as it stands."""
     assembler = Assembler([value for _, value in sorted(weights_of(root).items())])

@@ -1,0 +1,179 @@
+"""From the finalists to the front that users see: the last fit on all rows, and the choice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skevo.fitting.last_fit import covariance_factor, last_fit
+from skevo.fitting.loss import Loss
+from skevo.fitting.table import Table
+from skevo.formula.assembly import Assembly
+from skevo.formula.conversion import to_vertex
+from skevo.formula.front import ParetoFront
+from skevo.formula.normal_form import Sum, is_number, number
+from skevo.formula.numbers import ZERO
+from skevo.formula.storage import Record
+from skevo.formula.tree import FormulaTree, in_reading_order
+from skevo.formula.vertex import assemble, weights_of
+from skevo.running.budget import Budget
+from skevo.search.gate import Gate
+from skevo.search.problem import POOL_ROWS, Problem
+from skevo.search.ranking import pareto_front
+from skevo.search.referee import Finalist
+from skevo.search.sample import EXACT_MISFIT, Fit
+from skevo.search.views import sizes_of
+
+MODEL_SELECTIONS = ("auto", "accuracy", "score")
+KNEE_LOSS_RATIO = 1.5  # The knee is sought among formulas this near to the most accurate one.
+
+# A long table starts so near the optimum that a few steps do, and its front is thinned.
+EVALUATED_ROWS = 200_000
+EVALUATIONS = (2, 60)
+MOST_FORMULAS_ON_LONG_TABLES = 12
+SECONDS_PER_ROW = 1e-6  # about what all the last fits take
+MOST_RESERVE = 0.45  # of the time left
+GRACE_SECONDS = 0.2
+
+
+def seconds_to_reserve(table: Table, budget: Budget) -> float:
+    return max(
+        0.0, min(0.05 + 20 * SECONDS_PER_ROW * len(table), MOST_RESERVE * budget.seconds_left)
+    )
+
+
+@dataclass(frozen=True)
+class Entry:
+    formula: Sum
+    record: Record
+    loss: float
+    expected_loss: float
+
+
+class Finisher:
+    def __init__(
+        self, table: Table, problem: Problem, names: Sequence[str], budget: Budget
+    ) -> None:
+        self.table, self.pool, self.loss, self.gate = (
+            table,
+            problem.pool,
+            problem.loss,
+            problem.gate,
+        )
+        self.names, self.budget = tuple(names), budget
+        self.seconds_per_cell = 0.0
+
+    def front(
+        self, constant: Finalist, finalists: list[Finalist], model_selection: str
+    ) -> ParetoFront:
+        entries = self._entries(constant, finalists)
+        best = min(entries, key=lambda entry: (entry.expected_loss, entry.formula.complexity))
+        # A rival that is no longer and no less accurate has lost to the best on other grounds.
+        rivals = [
+            entry
+            for entry in entries
+            if (entry.formula.complexity > best.formula.complexity or entry.loss > best.loss)
+            and (entry.formula.complexity > 1 or is_number(entry.formula))
+        ]
+        front = pareto_front(
+            [best, *rivals], lambda each: each.formula.complexity, lambda each: each.loss
+        )
+        if not is_number(front[0].formula):  # A bare column is simpler than a fitted constant.
+            zero = self._measured(number(ZERO), self.pool)
+            front.insert(0, replace(zero, expected_loss=max(zero.loss, entries[0].expected_loss)))
+        chosen = {"auto": front.index(best), "accuracy": len(front) - 1, "score": _knee(front)}
+        records = [replace(e.record, loss=e.loss, expected_loss=e.expected_loss) for e in front]
+        return ParetoFront(map(FormulaTree, records), chosen[model_selection])
+
+    def _entries(self, constant: Finalist, finalists: list[Finalist]) -> list[Entry]:
+        """Best first, so that a deadline can only cost formulas that would not be chosen."""
+        ranked = sorted(
+            (each for each in finalists if each is not constant), key=lambda each: each.score
+        )
+        if len(self.table) > EVALUATED_ROWS:
+            ranked = _thinned(ranked, MOST_FORMULAS_ON_LONG_TABLES)
+        entries: list[Entry] = []
+        for finalist in (constant, *ranked):
+            if len(entries) > 1 and self.budget.seconds_left < -GRACE_SECONDS:
+                break
+            if entry := self._entry(finalist):
+                entries.append(entry)
+        return entries
+
+    def _entry(self, finalist: Finalist) -> Entry | None:
+        started, cells = self.budget.elapsed, len(self.table) * finalist.formula.complexity
+        is_affordable = self.seconds_per_cell * cells < self.budget.seconds_left + GRACE_SECONDS
+        rows = self.table if is_affordable or len(self.table) <= POOL_ROWS else self.pool
+        formula = self._last_fit(finalist, rows)
+        if formula is None:
+            return None
+        entry = self._measured(formula, rows)
+        if rows is self.table:
+            self.seconds_per_cell = (self.budget.elapsed - started) / cells
+        expected = float(np.exp(finalist.score * self.loss.degree / 2))
+        if len(self.table) > POOL_ROWS and not self.loss.expects_outliers:
+            expected *= self._surprise(finalist.formula, entry.loss)
+        return replace(entry, expected_loss=expected) if entry.loss < math.inf else None
+
+    def _last_fit(self, finalist: Finalist, rows: Table) -> Sum | None:
+        """The refitted formula, or the finalist's own if only that obeys the constraints."""
+        start, loss = finalist.formula, self.loss
+        if finalist.is_exact and not loss.expects_outliers:
+            # The errors left are rounding, which is relative: large rows must not drown small ones.
+            sizes = sizes_of(rows.y)
+            rows, loss = replace(rows, weights=rows.weights * (sizes.min() / sizes) ** 2), Loss()
+        refitted, monotonic = Assembly(start), self.gate.monotonic
+        last_fit(
+            refitted.built, rows, loss, int(np.clip(EVALUATED_ROWS // len(rows), *EVALUATIONS))
+        )
+        for assembly in (refitted, Assembly(start)):
+            fit = Fit(start, assembly, finalist.misfit)
+            if self.gate.handicap(fit, len(rows)) < math.inf and (
+                not monotonic or monotonic.holds(assembly)
+            ):
+                return fit.formula
+        return None
+
+    def _measured(self, formula: Sum, fitted_rows: Table) -> Entry:
+        record, table = record_of(formula, self.names, self.gate), self.table
+        program = assemble(record.base)
+        loss = table.mean(self.loss.per_row(table.y, program.evaluate(table.columns)))
+        factor = covariance_factor(program, fitted_rows, self.loss)
+        return Entry(formula, replace(record, covariance_factor=factor), loss, loss)
+
+    def _surprise(self, formula: Sum, loss: float) -> float:
+        """The loss on all rows over that on the pool, which may have lacked the worst of them."""
+        pool, table = self.pool, self.table
+        on_pool = pool.mean(
+            self.loss.excess(pool.y, Assembly(formula).built.evaluate(pool.columns))
+        )
+        on_all = loss - table.mean(np.nan_to_num(self.loss.per_row(table.y, table.y)))
+        rounding = pool.mean(
+            self.loss.excess(pool.y, pool.y + math.sqrt(EXACT_MISFIT) * sizes_of(pool.y))
+        )
+        return (on_all + rounding) / (on_pool + rounding) if on_pool + rounding > 0 else 1.0
+
+
+def record_of(formula: Sum, names: tuple[str, ...], gate: Gate) -> Record:
+    base = to_vertex(formula, gate.space.constants)
+    weight_units = None
+    if gate.units:
+        units = gate.units.of_weights(formula)
+        weight_units = tuple(gate.units.describe(units[index]) for index in weights_of(base))
+    return Record(in_reading_order(base), names, weight_units=weight_units)
+
+
+def _thinned(ranked: list[Finalist], count: int) -> list[Finalist]:
+    """The best few, then evenly chosen others."""
+    best, others = ranked[: count // 3], ranked[count // 3 :]
+    return best + others[:: math.ceil(len(others) / (count - len(best))) or 1]
+
+
+def _knee(front: list[Entry]) -> int:
+    """Where the logarithm of the loss falls fastest with complexity, among accurate formulas."""
+    losses = np.array([entry.loss for entry in front])
+    losses = np.maximum(losses - 2 * min(losses[-1], 0), 1e-300)  # A user's loss may be negative.
+    falls = -np.diff(np.log(losses), prepend=np.log(losses[0]))
+    steps = np.maximum(np.diff([entry.formula.complexity for entry in front], prepend=0), 1)
+    return int(np.argmax(np.where(losses <= KNEE_LOSS_RATIO * losses[-1], falls / steps, -1)))

@@ -1,0 +1,63 @@
+"""The one gate that every candidate passes: it refuses some formulas and handicaps others.
+
+A handicap is added to the logarithm of the misfit. So a pole, which would ruin a prediction on a
+noisy table, stays possible where it makes the fit far better, as in a law that really has one.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skevo.search.monotonic import Monotonic
+from skevo.search.probes import Probes
+from skevo.search.sample import Fit
+from skevo.search.space import Space
+from skevo.search.units import InconsistentUnitsError, Units
+
+# Each is a share of the misfit, which decides on long tables, and nats, which decide on short ones.
+POLE = (0.3, 8.0)  # or any other undefined point between the training rows
+UNDEFINED_BEYOND = (0.03, 3.0)
+WILD = (0.05, 3.0)  # for each factor of e by which a probe overshoots
+MOST_WILDNESS = 4.0
+TAME_OVERSHOOT = 0.75  # ranges of y
+UNIT_BEARING_WEIGHT = (0.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Gate:
+    space: Space
+    units: Units | None = None
+    monotonic: Monotonic | None = None
+    probes: Probes | None = None
+
+    def handicap(self, fit: Fit, n_rows: int) -> float:
+        """Infinite for a formula that may not be returned."""
+        if not self.space.contains(fit.formula):
+            return math.inf
+        if self.monotonic and not self.monotonic.holds_at_first_sight(fit.assembly):
+            return math.inf
+        faults = self._behaviour(fit, self.probes) if self.probes else []
+        if self.units:
+            try:
+                self.units.of_weights(fit.formula)
+            except InconsistentUnitsError:
+                return math.inf
+            faults.append((UNIT_BEARING_WEIGHT, float(self.units.bearing(fit.formula).sum())))
+        return sum(count * (share + 2 * nats / n_rows) for (share, nats), count in faults)
+
+    @staticmethod
+    def _behaviour(fit: Fit, probes: Probes) -> list[tuple[tuple[float, float], float]]:
+        values = fit.assembly.built.values(probes.columns)
+        result, faults = values[-1], []
+        low, high = float(result.min()), float(result.max())
+        if not math.isfinite(high - low) or fit.assembly.has_pole(values):
+            inside = values[:, : probes.n_inside]
+            is_inside = not np.isfinite(inside[-1]).all() or fit.assembly.has_pole(inside)
+            faults.append((POLE if is_inside else UNDEFINED_BEYOND, 1.0))
+            low, high = float(np.fmin.reduce(result)), float(np.fmax.reduce(result))
+        tame = TAME_OVERSHOOT * (probes.y_high - probes.y_low)
+        overshoot = max(high - probes.y_high, probes.y_low - low)
+        if overshoot > tame > 0:
+            faults.append((WILD, min(math.log(overshoot / tame), MOST_WILDNESS)))
+        return faults

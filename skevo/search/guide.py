@@ -1,0 +1,111 @@
+"""Guided breeding: analyse a parent once, then aim several moves at it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from random import Random
+
+import numpy as np
+
+from skevo.formula.editing import all_terms, inner_sums, with_free_coefficients
+from skevo.formula.normal_form import Sum, product
+from skevo.formula.numbers import ONE
+from skevo.search import algebra, insertion, reshaping
+from skevo.search.gate import Gate
+from skevo.search.grammar import Grammar
+from skevo.search.library import Library
+from skevo.search.sample import Sample
+from skevo.search.scene import Scene
+from skevo.search.shelves import Shelf
+
+Move = Callable[[Scene], Iterator[Sum]]
+
+
+def rewrite(scene: Scene) -> Iterator[Sum]:
+    found = algebra.rewritings(scene.analysis.fit.formula, scene.rng.sample(algebra.REWRITES, 2))
+    yield from scene.rng.sample(found, min(len(found), 2))
+
+
+# Each move, and how often it is drawn relative to the others.
+MOVES: dict[Move, float] = {
+    insertion.add_term: 4,
+    insertion.modulate_term: 2.5,
+    insertion.modulate_sum: 1,
+    insertion.multiply_by_power: 3,
+    insertion.extend_factor: 2,
+    reshaping.drop_term: 1.5,
+    reshaping.drop_factor: 1.5,
+    reshaping.add_offset: 0.7,
+    reshaping.loosen_term: 1,
+    reshaping.loosen_path: 1,
+    reshaping.change_factor: 3,
+    reshaping.bend_factors: 3,
+    reshaping.bend_sum: 0.7,
+    reshaping.borrow: 1,
+    reshaping.twin_term: 0.5,
+    reshaping.restart_weights: 0.5,
+    rewrite: 1.5,
+}
+MOVES_PER_PARENT = 6
+
+REUSE_SHARE = 0.25  # of parents that draw on the library of good formulas' parts
+REUSE_SIZE = 0.3  # of the main library
+MOST_PARTS = 24
+MOST_PART_COMPLEXITY = 20
+MOST_FREED_INPUTS = 9
+
+
+class Guide:
+    """Holds an island's libraries, and turns a parent into aimed children."""
+
+    def __init__(
+        self, sample: Sample, gate: Gate, inputs: Sequence[int], library_size: int, rng: Random
+    ) -> None:
+        self.sample, self.space, self.inputs, self.rng = sample, gate.space, inputs, rng
+        self.library_size = library_size
+        self.positive_inputs = [column for column in inputs if sample.X[:, column].min() > 0]
+        generator = np.random.default_rng(rng.getrandbits(63))
+        self.grammar = Grammar(sample.X, inputs, gate.space, gate.units, generator)
+        self.fresh = self.reused = self._libraries(*self.grammar.fresh(library_size))
+
+    def learn_from(self, formulas: Sequence[Sum]) -> None:
+        """Renew the library of parts, so that a part found once can be used again."""
+        parts = list({part.shape: part for each in formulas for part in _parts(each)}.values())
+        parts = self.rng.sample(parts, min(len(parts), MOST_PARTS))
+        if parts:
+            values = np.array([self.sample.evaluate(part) for part in parts])
+            size = int(REUSE_SIZE * self.library_size)
+            self.reused = self._libraries(*self.grammar.reusing(parts, values, size))
+
+    def children(self, parent: Sum, mate: Sum, n_starts: int) -> list[Sum]:
+        rng, children = self.rng, []
+        fit = None
+        with suppress(ArithmeticError):
+            fit = self.sample.fit(with_free_coefficients(parent), 1)
+        if fit is None:
+            return []
+        analysis = self.sample.analyse(fit)
+        if not self.sample.loss.is_quadratic:
+            self.sample.scale = analysis.scale  # The children's fits start from these row weights.
+        freed = rng.sample(self.positive_inputs, min(len(self.positive_inputs), MOST_FREED_INPUTS))
+        libraries = self.reused if rng.random() < REUSE_SHARE else self.fresh
+        scene = Scene(
+            analysis, self.sample, self.space, rng, self.inputs, freed, *libraries, mate, n_starts
+        )
+        for move in rng.choices(list(MOVES), list(MOVES.values()), k=MOVES_PER_PARENT):
+            with suppress(ArithmeticError):
+                children.extend(move(scene))
+        return children
+
+    def _libraries(self, terms: Shelf, bases: Shelf) -> tuple[Library, Library]:
+        meter = self.sample.meter
+        return Library(terms, meter), Library(bases, meter, logarithmic=True)
+
+
+def _parts(formula: Sum) -> list[Sum]:
+    parts = []
+    with suppress(ArithmeticError):
+        for term in all_terms(formula):
+            parts.append(product(ONE, *term.factors))
+            for base, _ in term.factors:
+                parts += [product(ONE, (base, ONE)), *inner_sums(base)]
+    return [part for part in parts if 2 < part.complexity <= MOST_PART_COMPLEXITY]

@@ -1,0 +1,157 @@
+"""Guided insertions: ask the library what would help most at a place, then put it there.
+
+New weights start at zero, so the child begins as good as its parent and the fit's first step is
+the very one that the library scored.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from skevo.formula.editing import with_factor
+from skevo.formula.normal_form import (
+    Factor,
+    Sum,
+    Term,
+    add,
+    call,
+    multiply,
+    number,
+    product,
+    scaled,
+)
+from skevo.formula.numbers import MINUS_ONE, ONE, constant
+from skevo.formula.operators import fexp
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import factorize
+from skevo.search.library import Library, Suggestion
+from skevo.search.scene import Scene
+
+SHORTLIST = 8
+PARSIMONIES = (0.03, 0.1, 0.25)
+LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them
+LARGEST_WHOLE_POWER = 4
+
+
+def add_term(scene: Scene) -> Iterator[Sum]:
+    """s -> s + c*t"""
+    site = scene.draw_site()
+    place = scene.analysis.sites[site]
+    terms, freed = place.sum.terms, None
+    if scene.rng.random() < LOOSE_SHARE and len(terms) <= 2:
+        terms = tuple(scene.loosened(term) if term.factors else term for term in terms)
+        shares = [_term_gain(scene, site, i) for i, term in enumerate(terms) if term.factors]
+        freed = np.vstack([share * scene.logarithms() for share in shares]) if shares else None
+    for found in _ask(scene, scene.terms, scene.analysis.sensitivity(site), freed):
+        yield place.with_sum(add([*terms, _at_zero(found.formula)]))
+        if scene.rng.random() < LOOSE_SHARE:
+            new = scene.loosened(multiply(found.coefficient * 0.1, [(found.formula, ONE)]))
+            yield place.with_sum(add([*terms, new]))
+
+
+def modulate_term(scene: Scene) -> Iterator[Sum]:
+    """u -> u*(1 + c*t), or another form that starts alike."""
+    site, position, term = scene.draw_term()
+    place, gain, freed = scene.analysis.sites[site], _term_gain(scene, site, position), None
+    if scene.rng.random() < LOOSE_SHARE:
+        term, freed = scene.loosened(term), gain * scene.logarithms()
+    for found in _ask(scene, scene.terms, gain, freed):
+        for factor in _modulations(scene, found):
+            yield place.with_term(position, multiply(term.coefficient, [*term.factors, factor]))
+        original = place.sum.terms[position]
+        factors = [*original.factors, (found.formula, ONE)]
+        if scene.rng.random() < 0.5:
+            yield scene.standing_in(site, position, factors)
+        else:
+            yield place.with_term(position, original, multiply(0.0, factors))
+
+
+def modulate_sum(scene: Scene) -> Iterator[Sum]:
+    """s -> s*(1 + c*t), or another form that starts alike."""
+    site = scene.draw_site()
+    place = scene.analysis.sites[site]
+    if len(place.sum.terms) > 1:
+        gain = scene.analysis.sensitivity(site) * scene.analysis.sum_values(site)
+        for found in _ask(scene, scene.terms, gain, None):
+            for factor in [*_modulations(scene, found), (found.formula, ONE)]:
+                yield place.with_sum(product(1.0, (place.sum, ONE), factor))
+
+
+def multiply_by_power(scene: Scene) -> Iterator[Sum]:
+    """u -> u*t**p"""
+    site, position, term = scene.draw_term()
+    gain = _term_gain(scene, site, position)
+    is_loose = scene.rng.random() < 2 * LOOSE_SHARE
+    loose = scene.loosened(term) if is_loose else term
+    for found in _ask(scene, scene.bases, gain, gain * scene.logarithms() if is_loose else None):
+        if found.low > 0 or found.high < 0:
+            base = found.formula if found.low > 0 else scaled(found.formula, MINUS_ONE)
+            new = multiply(loose.coefficient, [*loose.factors, (base, 0.0)])
+            yield scene.analysis.sites[site].with_term(position, new)
+        whole = min(max(round(abs(found.coefficient)), 1), LARGEST_WHOLE_POWER)
+        if found.low < 0 < found.high or abs(abs(found.coefficient) - whole) < 0.3:
+            power = constant(whole if found.coefficient > 0 else -whole)
+            yield scene.standing_in(site, position, [*loose.factors, (found.formula, power)])
+
+
+def extend_factor(scene: Scene) -> Iterator[Sum]:
+    """b**p -> (b + c*t)**p or b**p + c*t, within a product."""
+    site, position, term = scene.draw_term()
+    if not term.factors:
+        return
+    index = scene.rng.randrange(len(term.factors))
+    base, exponent = term.factors[index]
+    inside, outside = ONE, exponent
+    if type(base) is Sum or scene.rng.random() < 0.4:
+        inside = (
+            constant(abs(exponent) * scene.rng.choice([1, 1, 2])) if exponent % 0.5 == 0 else ONE
+        )
+        outside = constant(exponent / inside) if exponent % 0.5 == 0 and exponent else exponent
+    old = product(ONE, (base, inside))
+    gain = np.nan_to_num(
+        _term_gain(scene, site, position) / scene.sample.evaluate(old), posinf=0, neginf=0
+    )
+    for found in _ask(scene, scene.terms, gain, None):
+        new = add([*old.terms, _at_zero(found.formula)])
+        yield scene.analysis.sites[site].with_term(
+            position, with_factor(term, index, (new, outside))
+        )
+
+
+def _term_gain(scene: Scene, site: int, position: int) -> Floats:
+    return scene.analysis.sensitivity(site) * scene.analysis.term_values(site, position)
+
+
+def _at_zero(formula: Sum) -> Term:
+    return multiply(0.0, [(formula, ONE)])
+
+
+def _modulations(scene: Scene, found: Suggestion) -> list[Factor]:
+    small = _at_zero(found.formula)
+    if scene.rng.random() < LOOSE_SHARE:
+        size = max(abs(found.low), abs(found.high))
+        start = np.sign(found.coefficient) * min(abs(found.coefficient), 0.1 / size)
+        small = scene.loosened(multiply(float(start), [(found.formula, ONE)]))
+    one = number(ONE).terms[0]
+    inverse = add([one, Term(-small.coefficient, small.factors)])
+    forms: list[Factor] = [(add([one, small]), ONE), (inverse, MINUS_ONE)]
+    forms = forms * 2 + [
+        (inverse, constant(-0.5)),
+        (inverse, constant(-2)),
+        (add([one, small]), constant(0.5)),
+    ]
+    if fexp in scene.space.operators:
+        forms += [(call(fexp, [add([small])]), ONE)] * 2
+    allowed = [form for form in forms if scene.space.allows_exponent(form[1])]
+    return scene.rng.sample(allowed, 2)
+
+
+def _ask(scene: Scene, library: Library, gain: Floats, freed: Floats | None) -> list[Suggestion]:
+    """The best entry and one from the shortlist, allowing for a refit of the `freed` directions."""
+    jacobian = scene.analysis.jacobian
+    if freed is not None:
+        jacobian = factorize(np.vstack([jacobian.basis, freed]), jacobian.unexplained)
+    parsimony = scene.rng.choice(PARSIMONIES)
+    ranked = library.best(gain, jacobian.basis, jacobian.unexplained, parsimony, SHORTLIST)
+    chosen = ranked[:1] + scene.rng.sample(ranked[1:], min(1, len(ranked[1:])))
+    return [library.suggestion(*each) for each in chosen]

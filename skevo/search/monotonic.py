@@ -1,0 +1,74 @@
+"""Whether a formula rises or falls with given columns, over the whole training range."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skevo.formula.assembly import Assembly
+from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns
+from skevo.search.probes import Box
+
+SEARCH_POINTS = 256
+FINAL_POINTS = 8192
+ZOOMS = 8  # rounds that close in on the points nearest to a violation
+ZOOM_CENTRES = 16
+ZOOM_POINTS = 1024
+
+
+@dataclass(frozen=True)
+class Monotonic:
+    directions: Floats  # 1, -1 or 0 a column
+    box: Box
+    points: Floats
+
+    @classmethod
+    def parse(cls, monotonic_cst: Any, names: Sequence[str], box: Box) -> "Monotonic | None":
+        if monotonic_cst is None:
+            return None
+        if isinstance(monotonic_cst, Mapping):
+            if unknown := [name for name in monotonic_cst if name not in names]:
+                raise ValueError(f"monotonic_cst names {unknown}, which are no columns of X.")
+            monotonic_cst = [monotonic_cst.get(name, 0) for name in names]
+        directions = np.asarray(monotonic_cst, object)
+        if directions.shape != (len(names),) or any(each not in (-1, 0, 1) for each in directions):
+            raise ValueError(
+                f"monotonic_cst must give -1, 0 or 1 for each of the {len(names)} columns, "
+                f"got {monotonic_cst!r}."
+            )
+        points = box.corners_and_interior(SEARCH_POINTS, np.random.default_rng(0))
+        return cls(directions.astype(np.float64), box, points) if directions.any() else None
+
+    def holds_at_first_sight(self, assembly: Assembly) -> bool:
+        return bool(self._margins(assembly, self.points).min() >= 0)
+
+    def holds(self, assembly: Assembly) -> bool:
+        """Look hard for a violation: densely at first, then around the weakest slopes."""
+        rng, box = np.random.default_rng(1), self.box
+        points = box.corners_and_interior(FINAL_POINTS, rng)
+        for zoom in range(ZOOMS):
+            margins = self._margins(assembly, points)
+            if not margins.min() >= 0:
+                return False
+            centres = points[np.argsort(margins)[:ZOOM_CENTRES]]
+            points = np.repeat(centres, ZOOM_POINTS // ZOOM_CENTRES, axis=0)
+            points += rng.standard_normal(points.shape) * (box.high - box.low) * 0.25 * 0.5**zoom
+            points = np.clip(points, box.low, box.high)
+        return True
+
+    def _margins(self, assembly: Assembly, points: Floats) -> Floats:
+        """Each point's least slope in a required direction, as a share of that column's largest."""
+        program = assembly.built
+        values = program.values(Columns.of(points))
+        if not np.isfinite(values[-1]).all() or assembly.has_pole(values):
+            return np.array([-np.inf])
+        inputs = np.flatnonzero(program.code[:, 0] == op.INPUT)
+        directions = self.directions[program.code[inputs, 3]]
+        slopes = program.differentiate(values, np.ones(len(points)))[0][inputs[directions != 0]]
+        # At the edge of a domain a slope may be 0 times infinity; the points beside it decide.
+        slopes = np.nan_to_num(slopes * directions[directions != 0, None], posinf=0.0)
+        largest = np.abs(slopes).max(axis=1, keepdims=True, initial=0.0)
+        return np.min(slopes / np.where(largest > 0, largest, 1), axis=0, initial=1.0)

@@ -1,0 +1,72 @@
+"""What a search is asked to do, and the prior knowledge that it starts from."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import sympy
+
+from skevo.fitting.loss import Loss
+from skevo.fitting.starts import best_start
+from skevo.fitting.table import Table
+from skevo.formula.conversion import to_normal_form
+from skevo.formula.normal_form import Sum
+from skevo.formula.parsing import parse
+from skevo.formula.tree import FormulaTree
+from skevo.formula.vertex import assemble, with_values
+from skevo.search.gate import Gate
+from skevo.search.rates import Rates
+
+POOL_ROWS = 4096  # Finalists are judged on at most these; only the last fit sees the rest.
+GUESS_STEPS = 50
+
+Guess = str | sympy.Expr | FormulaTree
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What all islands of one round share."""
+
+    pool: Table
+    loss: Loss
+    gate: Gate
+    rates: Rates
+    population_size: int
+
+
+def fitted_guesses(
+    guesses: Guess | Iterable[Guess], names: Sequence[str], problem: Problem
+) -> list[Sum]:
+    """The user's guesses in normal form, with weights that suit the data."""
+    is_one = isinstance(guesses, Guess) or not isinstance(guesses, Iterable)
+    formulas, space = [], problem.gate.space
+    for guess in [guesses] if is_one else guesses:
+        try:
+            if not isinstance(guess, FormulaTree):
+                base, _ = parse(guess, names, space.operators)
+            elif len(guess.feature_names) == len(names):
+                base = guess.base
+            else:
+                raise ValueError(
+                    f"{guess} is for {len(guess.feature_names)} columns, not {len(names)}."
+                )
+            program = assemble(base)
+            best_start(program, problem.pool, problem.loss, GUESS_STEPS)
+            formula = to_normal_form(with_values(base, program.weights.tolist()))
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise ValueError(f"One of the guesses is unusable. {error}") from error
+        if not space.contains(formula):
+            raise ValueError(
+                f"guesses holds {guess}, which operators, exponents, max_nesting or "
+                "max_complexity does not allow."
+            )
+        formulas.append(formula)
+    return formulas
+
+
+def normal_forms(formulas: Iterable[FormulaTree]) -> list[Sum]:
+    found = []
+    for formula in formulas:
+        with suppress(ArithmeticError):
+            found.append(to_normal_form(formula.base))
+    return found

@@ -1,0 +1,41 @@
+"""Members of a population, and their order by Pareto dominance."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from skevo.formula.normal_form import Sum
+
+Item = TypeVar("Item")
+
+
+@dataclass(slots=True, eq=False)
+class Member:
+    """`score` and `mean_score` are logarithms of misfits with handicaps: the least and the mean."""
+
+    formula: Sum
+    misfit: float
+    score: float
+    mean_score: float
+    rank: int = 0
+    n_broods: int = 0
+
+
+def assign_ranks(members: Sequence[Member], second_objective: Callable[[Member], float]) -> None:
+    """Rank 0 is dominated by none in mean score and the second objective, rank 1 only by those..."""
+    least_in_rank: list[float] = []
+    for member in sorted(members, key=lambda each: (second_objective(each), each.mean_score)):
+        member.rank = bisect_right(least_in_rank, member.mean_score)
+        least_in_rank[member.rank : member.rank + 1] = [member.mean_score]
+
+
+def pareto_front(
+    items: Iterable[Item], complexity: Callable[[Item], int], loss: Callable[[Item], float]
+) -> list[Item]:
+    """The items that beat all simpler ones, simplest first."""
+    front: list[Item] = []
+    for item in sorted(items, key=lambda each: (complexity(each), loss(each))):
+        if not front or loss(item) < loss(front[-1]):
+            front.append(item)
+    return front

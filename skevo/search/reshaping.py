@@ -1,0 +1,162 @@
+"""Moves that change a formula's shape without the library, scaled to the values they meet."""
+
+import math
+from collections.abc import Iterator
+
+from skevo.formula.editing import all_terms, replaced
+from skevo.formula.normal_form import (
+    Call,
+    Factor,
+    Input,
+    Sum,
+    add,
+    call,
+    multiply,
+    number,
+    product,
+    with_weights,
+)
+from skevo.formula.numbers import HALF, MINUS_ONE, ONE, TWO, constant
+from skevo.formula.operators import fexp, flog
+from skevo.kernels import instructions as op
+from skevo.search.scene import Scene
+
+COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]
+
+
+def drop_term(scene: Scene) -> Iterator[Sum]:
+    site, position, _ = scene.draw_term()
+    place = scene.analysis.sites[site]
+    if len(place.sum.terms) > 1:
+        yield place.with_term(position)
+
+
+def drop_factor(scene: Scene) -> Iterator[Sum]:
+    site, position, term = scene.draw_term()
+    if term.factors:
+        kept = replaced(term.factors, scene.rng.randrange(len(term.factors)))
+        yield scene.standing_in(site, position, kept)
+
+
+def add_offset(scene: Scene) -> Iterator[Sum]:
+    place = scene.analysis.sites[scene.draw_site()]
+    yield place.with_sum(add(place.sum.terms + number(0.0).terms))
+
+
+def loosen_term(scene: Scene) -> Iterator[Sum]:
+    site, position, term = scene.draw_term()
+    yield scene.analysis.sites[site].with_term(position, scene.loosened(term))
+
+
+def loosen_path(scene: Scene) -> Iterator[Sum]:
+    """Free the exponents of an inner term and of the outermost one that holds it."""
+    site, position, term = scene.draw_term()
+    place = scene.analysis.sites[site]
+    changed = place.with_term(position, scene.loosened(term))
+    if len(changed.terms) <= 3:
+        yield add([scene.loosened(each) if each.factors else each for each in changed.terms])
+
+
+def change_factor(scene: Scene) -> Iterator[Sum]:
+    """Another exponent, column or function in one factor's place, or its argument alone."""
+    site, position, term = scene.draw_term()
+    if not term.factors:
+        return
+    rng, index = scene.rng, scene.rng.randrange(len(term.factors))
+    base, exponent = term.factors[index]
+    options: list[Factor] = [(base, rng.choice(COMMON_EXPONENTS)), (base, float(exponent))]
+    if isinstance(base, Input):
+        options.append((Input(rng.choice(scene.inputs)), exponent))
+    else:
+        arguments = base.arguments if isinstance(base, Call) else (base,)
+        options.append((rng.choice(arguments), exponent))
+        if alike := [each for each in scene.space.functions if each.arity == len(arguments)]:
+            options += [(call(scene.space.draw(alike, rng), arguments), exponent)] * 2
+    yield scene.standing_in(site, position, replaced(term.factors, index, rng.choice(options)))
+
+
+def bend_factors(scene: Scene) -> Iterator[Sum]:
+    """Some of a term's factors, u, become a function that starts out like u and then bends."""
+    site, position, term = scene.draw_term()
+    if not term.factors:
+        return
+    rng, factors = scene.rng, scene.rng.sample(term.factors, len(term.factors))
+    count = rng.choice([len(factors), rng.randint(1, len(factors))])
+    sign = rng.choice([ONE, ONE, MINUS_ONE])
+    inner = product(ONE, (product(ONE, *factors[:count]), sign))
+    argument = multiply(rng.choice([0.3, 1.0]) / scene.typical(inner), [(inner, ONE)])
+    if rng.random() < 0.5:
+        argument = scene.loosened(argument)
+    bent = product(ONE, (_bent(scene, add([argument])), sign))
+    outer = multiply(ONE, [*factors[count:], (bent, ONE)])
+    yield scene.standing_in(
+        site, position, (scene.loosened(outer) if rng.random() < 0.5 else outer).factors
+    )
+
+
+def bend_sum(scene: Scene) -> Iterator[Sum]:
+    """The same for a whole sum, which may also get a free exponent."""
+    site = scene.draw_site()
+    place = scene.analysis.sites[site]
+    if len(place.sum.terms) > 1:
+        yield place.with_sum(product(1.0, (place.sum, 1.0)))
+        size = scene.typical(place.sum) / scene.rng.choice([0.3, 1.0])
+        bent = _bent(scene, product(1 / size, (place.sum, ONE)))
+        yield place.with_sum(product(size, (bent, ONE)))
+
+
+def _bent(scene: Scene, u: Sum) -> Sum:
+    rng, one = scene.rng, number(ONE)
+    unary = [each for each in scene.space.functions if each.arity == 1]
+    if not unary or rng.random() < 0.25:
+        square = product(ONE, (u, TWO))
+        return rng.choice(
+            [
+                product(ONE, (u, ONE), (add(one.terms + u.terms), MINUS_ONE)),
+                product(ONE, (add(one.terms + square.terms), HALF)),
+                product(ONE, (u, ONE), (add(one.terms + square.terms), constant(-0.5))),
+            ]
+        )
+    operator = scene.space.draw(unary, rng)
+    if operator is flog:
+        return call(flog, [add(one.terms + u.terms)])
+    if operator is not fexp:
+        return call(operator, [u])
+    growth = call(fexp, [product(rng.choice([ONE, MINUS_ONE]), (u, ONE))])
+    shifted = add(growth.terms + number(rng.choice([MINUS_ONE, MINUS_ONE, ONE])).terms)
+    return rng.choice([growth, shifted, shifted, product(ONE, (shifted, MINUS_ONE))])
+
+
+def borrow(scene: Scene) -> Iterator[Sum]:
+    """Take a term or a factor from the mate, or from elsewhere in the formula itself."""
+    donor = scene.rng.choice([scene.mate, scene.analysis.fit.formula])
+    gift = scene.rng.choice(list(all_terms(donor)))
+    site, position, term = scene.draw_term()
+    if gift.factors:
+        place = scene.analysis.sites[site]
+        yield place.with_sum(add([*place.sum.terms, multiply(0.0, gift.factors)]))
+        factor = scene.rng.choice(gift.factors)
+        yield scene.standing_in(site, position, [*term.factors, factor])
+
+
+def twin_term(scene: Scene) -> Iterator[Sum]:
+    """Add a copy of a term with other inner weights: a second rate, frequency or peak."""
+    site, position, term = scene.draw_term()
+    if term.inner_weights:
+        change = scene.rng.choice([-1.0, 0.3, 0.5, 2.0, 3.0])
+        twin = multiply(0.0, term.factors)
+        weights = [0.0, *(weight * change for weight in twin.inner_weights)]
+        twins = with_weights(Sum((twin,)), weights).terms
+        yield scene.analysis.sites[site].with_term(position, term, *twins)
+
+
+def restart_weights(scene: Scene) -> Iterator[Sum]:
+    """Other starts for the inner weights, which may sit in a poor local minimum."""
+    fit, rng = scene.analysis.fit, scene.rng
+    roles = fit.assembly.roles
+    inner = [i for i, role in enumerate(roles) if not role & op.LINEAR]
+    for _ in range(scene.n_starts if inner else 0):
+        weights = list(fit.formula.weights)
+        for i in rng.sample(inner, rng.randint(1, min(len(inner), 3))):
+            weights[i] *= math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])
+        yield with_weights(fit.formula, weights)

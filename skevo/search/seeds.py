@@ -1,0 +1,69 @@
+"""Formulas to start from, each the result of a linear fit."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from skevo.formula.normal_form import Input, Sum, Term, add, number, product, variable
+from skevo.formula.numbers import ZERO, constant
+from skevo.search.sample import Sample
+
+TERM_COMPLEXITY = 5  # + w*x
+NOVELTY = 1e-12  # A column that is this nearly explained by the chosen ones is not taken.
+
+
+def seeds(sample: Sample, inputs: Sequence[int], max_complexity: int) -> list[Sum]:
+    found = [
+        number(float(np.median(sample.y))),
+        number(ZERO),
+        *sparse_linear(sample, max_complexity),
+    ]
+    with suppress(ArithmeticError):
+        found += power_laws(sample, inputs)
+    return found
+
+
+def sparse_linear(sample: Sample, max_complexity: int) -> Iterator[Sum]:
+    """Forward selection: a constant and the best column, then the best one to add, and so on."""
+    X = sample.X - sample.X.mean(axis=0)
+    columns = X.T / np.maximum(np.abs(X).max(axis=0), 1e-300)[:, None] * sample.scale
+    lengths = np.sum(columns * columns, axis=1)
+    residual, direction = sample.scale * sample.y, sample.scale / np.abs(sample.scale).max()
+    terms = [Term(0.0, ())]
+    for _ in range(min(max(1, max_complexity // TERM_COMPLEXITY), len(X) - 1)):
+        direction = direction / np.sqrt(direction @ direction)
+        residual = residual - (residual @ direction) * direction
+        columns -= np.outer(columns @ direction, direction)
+        novel = np.sum(columns * columns, axis=1)
+        gains = np.where(novel > NOVELTY * lengths, (columns @ residual) ** 2 / novel, 0)
+        best = int(np.argmax(gains))
+        sample.meter.work += 0.004 * columns.size
+        if not gains[best] > 0:
+            return
+        direction = columns[best]
+        terms.append(Term(0.0, variable(best).terms[0].factors))
+        yield add(terms)
+
+
+def power_laws(sample: Sample, inputs: Sequence[int]) -> Iterator[Sum]:
+    """The log-linear fit: with free exponents, and with them rounded so that signs come out right."""
+    X, y = sample.X[:, inputs], sample.y
+    usable = (X != 0).all(axis=0)
+    rows = y != 0
+    if not usable.any() or rows.sum() <= usable.sum() + 1:
+        return
+    logarithms = np.log(np.abs(X[rows][:, usable]))
+    design = np.c_[np.ones(rows.sum()), logarithms - logarithms.mean(axis=0)]
+    columns = np.array(inputs)[usable].tolist()
+    trust = np.abs(y * sample.scale)[rows]
+    for weights in (np.ones(len(trust)), trust / trust.max()):
+        solution = np.linalg.lstsq(design * weights[:, None], np.log(np.abs(y[rows])) * weights)
+        exponents = np.nan_to_num(solution[0][1:]).tolist()
+        rounded = [constant(round(exponent)) for exponent in exponents]
+        mixed = [
+            free if sample.X[:, column].min() > 0 else whole
+            for column, free, whole in zip(columns, exponents, rounded, strict=True)
+        ]
+        for powers in (mixed, rounded):
+            yield product(1.0, *zip(map(Input, columns), powers, strict=True))

@@ -1,0 +1,133 @@
+"""Sets of small formulas held as a matrix of values, each built only when it is asked for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.formula.normal_form import Input, Sum, add, call, number, product, scaled
+from skevo.formula.numbers import ONE, constant
+from skevo.formula.operators import Operator
+from skevo.kernels.instructions import Floats
+
+Indexes = NDArray[np.intp]
+WEIGHT_SIZE = 2.0
+
+
+@dataclass(frozen=True)
+class Shelf:
+    values: Floats  # one row a formula
+    sizes: Floats  # about the number of symbols in each
+    build: Callable[[int], Sum]
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, chosen: Indexes | NDArray[np.bool_]) -> "Shelf":
+        indexes, build = np.arange(len(self))[chosen], self.build
+        return Shelf(self.values[indexes], self.sizes[indexes], lambda i: build(indexes[i]))
+
+    def at_most(self, count: float, rng: np.random.Generator) -> "Shelf":
+        """A random part, which favours the small."""
+        if len(self) <= count:
+            return self
+        return self[np.argsort(self.sizes + 3 * rng.random(len(self)))[: int(count)]]
+
+    def typical(self) -> Floats:
+        """Each formula's usual magnitude: the median over a few rows, which are in random order."""
+        magnitudes = np.sort(np.abs(self.values[:, :15]), axis=1)
+        middle = magnitudes[:, magnitudes.shape[1] // 2]
+        return np.where(middle > 0, middle, np.where(magnitudes[:, -1] > 0, magnitudes[:, -1], 1.0))
+
+
+def listed(formulas: Sequence[Sum], values: Floats, size: float) -> Shelf:
+    return Shelf(values, np.full(len(formulas), size), formulas.__getitem__)
+
+
+def joined(*shelves: Shelf) -> Shelf:
+    starts, builders = np.cumsum([0, *map(len, shelves)]), [shelf.build for shelf in shelves]
+
+    def build(i: int) -> Sum:
+        which = int(np.searchsorted(starts, i, side="right")) - 1
+        return builders[which](i - starts[which])
+
+    values = np.concatenate([shelf.values for shelf in shelves])
+    return Shelf(values, np.concatenate([shelf.sizes for shelf in shelves]), build)
+
+
+def monomials(X: Floats, inputs: Sequence[int], exponents: Floats) -> Shelf:
+    """One product for each row of `exponents`, which has a column for each of `inputs`."""
+    values = np.ones((len(exponents), len(X)))
+    for column, powers in zip(inputs, exponents.T, strict=True):
+        for power in set(powers.tolist()) - {0}:
+            values[powers == power] *= X[:, column] ** power
+    sizes = np.sum(
+        (exponents != 0)
+        + 0.2 * (exponents < 0)
+        + 0.5 * (np.abs(exponents) % 2 == 0) * (exponents != 0),
+        axis=1,
+    )
+
+    def build(i: int) -> Sum:
+        powers = zip(inputs, exponents[i].tolist(), strict=True)
+        return product(ONE, *((Input(column), constant(p)) for column, p in powers if p))
+
+    return Shelf(values, sizes, build)
+
+
+def powers(shelf: Shelf, exponent: float) -> Shelf:
+    build, power = shelf.build, constant(exponent)
+    size = shelf.sizes + (0.2 if exponent == -1 else 0.7 if abs(exponent) <= 2 else 1.2)
+    return Shelf(shelf.values**exponent, size, lambda i: product(ONE, (build(i), power)))
+
+
+def multiples(shelf: Shelf, factors: Floats) -> Shelf:
+    """Each formula times a weight."""
+    build = shelf.build
+    return Shelf(
+        shelf.values * factors[:, None],
+        shelf.sizes + WEIGHT_SIZE / 2,
+        lambda i: product(float(factors[i]), (build(i), ONE)),
+    )
+
+
+def shifted(shelf: Shelf, offsets: Floats | float) -> Shelf:
+    """Each formula plus a weight, or plus one exact number."""
+    build, column = shelf.build, np.broadcast_to(offsets, len(shelf))
+    kind = float if np.ndim(offsets) else constant
+    return Shelf(
+        shelf.values + column[:, None],
+        shelf.sizes + (WEIGHT_SIZE if kind is float else 1.0),
+        lambda i: add(build(i).terms + number(kind(float(column[i]))).terms),
+    )
+
+
+def negated(shelf: Shelf) -> Shelf:
+    build = shelf.build
+    return Shelf(-shelf.values, shelf.sizes, lambda i: scaled(build(i), constant(-1.0)))
+
+
+def applied(operator: Operator, *arguments: Shelf) -> Shelf:
+    """The operator on the first formulas of all shelves, on the second ones, and so on."""
+    builders = [shelf.build for shelf in arguments]
+    return Shelf(
+        operator(*(shelf.values for shelf in arguments)),
+        sum((shelf.sizes for shelf in arguments), np.float64(0.6 * (operator.complexity - 1))),
+        lambda i: call(operator, [build(i) for build in builders]),
+    )
+
+
+def pairs(left: Shelf, right: Shelf, count: float, rng: np.random.Generator) -> tuple[Shelf, Shelf]:
+    """Up to `count` pairings, favouring the small; unordered if the shelves are the same."""
+    total = len(left) * len(right)
+    drawn = (
+        np.arange(total)
+        if total <= 8 * count
+        else np.unique(rng.integers(total, size=int(8 * count)))
+    )
+    i, j = np.divmod(drawn, max(len(right), 1))
+    if left is right:
+        i, j = i[i < j], j[i < j]
+    kept = np.argsort(left.sizes[i] + right.sizes[j] + 4 * rng.random(len(i)))[: int(count)]
+    return left[i[kept]], right[j[kept]]

@@ -1,0 +1,146 @@
+"""Ways for an island to look at the target: as it is, relative to its size, or transformed.
+
+A root of a sum is easy to find in y**2, and the exponential of a product in log(y). Rows are
+weighted so that, to first order, the errors are still those of y.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skevo.fitting.loss import Loss
+from skevo.fitting.table import Table, root_mean_square
+from skevo.formula.normal_form import Sum, add, call, number, product, scaled, variable
+from skevo.formula.numbers import constant, times
+from skevo.formula.operators import BUILT_IN, fexp
+from skevo.kernels.instructions import Floats
+from skevo.search.gate import Gate
+from skevo.search.sample import Meter, Sample
+from skevo.search.space import Space
+
+ROUNDING_ROOM = 1e-4  # of |y|, so that the rounding of a large offset still counts as exact
+LEAST_SAME_SIGN = 0.8  # of the rows; noise may have flipped the rest, which are left out
+
+farcsin = BUILT_IN["arcsin"]
+
+
+def sizes_of(y: Floats) -> Floats:
+    """What a relative error is relative to: |y|, but no less than is usual and no more than varies."""
+    usual = float(np.median(np.abs(y))) or root_mean_square(y) or 1.0
+    spread = root_mean_square(y - y.mean())
+    return (
+        np.hypot(spread, ROUNDING_ROOM * y)
+        if ROUNDING_ROOM**3 * usual < spread < usual
+        else np.hypot(y, usual)
+    )
+
+
+@dataclass(frozen=True)
+class View:
+    """The target as it is."""
+
+    is_relative: bool = False
+
+    def applies(self, y: Floats, space: Space) -> bool:
+        return True
+
+    def sample(self, table: Table, loss: Loss, meter: Meter) -> Sample:
+        if self.is_relative:
+            return Sample(table, Loss(), meter, sizes_of(table.y))
+        return Sample(table, loss, meter)
+
+    def gate(self, gate: Gate) -> Gate:
+        return replace(gate, probes=None) if self.is_relative else gate
+
+    def restore(self, formula: Sum) -> Sum:
+        """The formula for y, given one for this view's target."""
+        return formula
+
+
+@dataclass(frozen=True)
+class Transformed(View):
+    """A function of y times `sign`. Subclasses say which, where it is defined, and how to undo it."""
+
+    sign: float = 1.0
+
+    def transform(self, y: Floats) -> tuple[Floats, Floats]:
+        """The function and its slope; NaN where it cannot be undone."""
+        raise NotImplementedError
+
+    def applies(self, y: Floats, space: Space) -> bool:
+        return bool(self._usable(y).mean() >= LEAST_SAME_SIGN) and space.contains(
+            self.restore(_EXAMPLE)
+        )
+
+    def sample(self, table: Table, loss: Loss, meter: Meter) -> Sample:
+        table = table[self._usable(table.y)]
+        target, slopes = self.transform(self.sign * table.y)
+        sizes = sizes_of(table.y) if self.is_relative else root_mean_square(table.y)
+        return Sample(replace(table, y=target), Loss(), meter, np.abs(slopes) * sizes)
+
+    def gate(self, gate: Gate) -> Gate:
+        return Gate(gate.space)
+
+    def _usable(self, y: Floats) -> Floats:
+        target, slopes = self.transform(self.sign * y)
+        return np.isfinite(target) & np.isfinite(slopes) & (slopes != 0)
+
+
+@dataclass(frozen=True)
+class Power(Transformed):
+    power: float = 1.0
+
+    def transform(self, y: Floats) -> tuple[Floats, Floats]:
+        target = (y if self.power == -1 else np.where(y > 0, y, np.nan)) ** self.power
+        return target, self.power * target / y
+
+    def gate(self, gate: Gate) -> Gate:
+        return Gate(gate.space, gate.units and gate.units.for_power_of_target(self.power))
+
+    def restore(self, formula: Sum) -> Sum:
+        return product(constant(self.sign), (formula, constant(1 / self.power)))
+
+
+@dataclass(frozen=True)
+class Logarithm(Transformed):
+    def transform(self, y: Floats) -> tuple[Floats, Floats]:
+        return np.log(y), 1 / y
+
+    def restore(self, formula: Sum) -> Sum:
+        return scaled(call(fexp, [formula]), constant(self.sign))
+
+
+@dataclass(frozen=True)
+class Sine(Transformed):
+    """For an angle: y = arcsin(f) or, a quarter turn on, y = pi/2 + arcsin(f)."""
+
+    quarter_turns: int = 0
+
+    def transform(self, y: Floats) -> tuple[Floats, Floats]:
+        angle = y - self.quarter_turns * math.pi / 2
+        is_wide = np.ptp(y) > 0.5  # Over a narrow range the sine is a straight line.
+        angle = np.where((np.abs(angle) < math.pi / 2) & is_wide, angle, np.nan)
+        return np.sin(angle), np.maximum(np.cos(angle), 0.1)
+
+    def restore(self, formula: Sum) -> Sum:
+        offset = times(constant(self.quarter_turns / 2), constant(math.pi))
+        return add(call(farcsin, [formula]).terms + number(offset).terms)
+
+
+def transformed_views(y: Floats, space: Space) -> list[Transformed]:
+    """Those that suit this target and these operators, the most useful first."""
+    sign = 1.0 if np.median(y) >= 0 else -1.0
+    views = [
+        Power(sign=sign, power=-1),
+        Logarithm(sign=sign),
+        Power(sign=sign, power=2),
+        Power(sign=sign, power=-2),
+        Sine(),
+        Power(sign=sign, power=0.5),
+        Sine(quarter_turns=1),
+    ]
+    return [view for view in views if view.applies(y, space)]
+
+
+_EXAMPLE = variable(0)
