@@ -61,7 +61,7 @@ def label_array(labels: Any) -> np.ndarray:
 
 def as_table(X: Any) -> Any:
     """X with a `shape`. Mixed labels become objects, or scikit-learn would convert them."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):  # A sparse DOK matrix is a dict too.
         palette = read_counts(X)
         return palette.labels.repeat(palette.counts)[np.newaxis]
     if isinstance(X, list | tuple):
