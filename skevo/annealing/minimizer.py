@@ -99,7 +99,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         Iterations run by `fit`.
     n_features_in_ : int
         Number of columns seen by `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Names of the columns seen by `fit`, if they were all strings.
 
     Examples
