@@ -73,20 +73,33 @@ def inputs_of(formula: Sum) -> list[int]:
     return [b.index for term in all_terms(formula) for b, _ in term.factors if type(b) is Input]
 
 
+def _unchanged(number: float) -> float:
+    return number
+
+
 def mapped(
-    formula: Sum, coefficient: Callable[[float], float], exponent: Callable[[float], float]
+    formula: Sum,
+    coefficient: Callable[[float], float] = _unchanged,
+    exponent: Callable[[float], float] = _unchanged,
+    inputs: Sequence[Sum] = (),
 ) -> Sum:
     """The normal form after changing each number, visited in the order of `formula.weights`."""
     terms = []
     for term in formula.terms:
         new_coefficient, factors = coefficient(term.coefficient), []
         for base, power in term.factors:
-            if type(base) is not Input:
-                inner = [mapped(each, coefficient, exponent) for each in inner_sums(base)]
+            if type(base) is Input:
+                base = inputs[base.index] if inputs else base
+            else:
+                inner = [mapped(each, coefficient, exponent, inputs) for each in inner_sums(base)]
                 base = call(base.operator, inner) if type(base) is Call else inner[0]
             factors.append((base, exponent(power)))
         terms.append(multiply(new_coefficient, factors))
     return add(terms)
+
+
+def substituted(formula: Sum, inputs: Sequence[Sum]) -> Sum:
+    return mapped(formula, inputs=inputs)
 
 
 def with_numbers(formula: Sum, numbers: Sequence[float]) -> Sum:
@@ -101,4 +114,4 @@ def with_numbers(formula: Sum, numbers: Sequence[float]) -> Sum:
 
 def with_free_coefficients(formula: Sum) -> Sum:
     """Every coefficient a weight, but for those that the normal form finds redundant."""
-    return mapped(formula, float, lambda exponent: exponent)
+    return mapped(formula, float)

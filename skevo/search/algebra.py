@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, permutations
 
-from skevo.formula.editing import replaced, sites, with_factor
+import numpy as np
+
+from skevo.formula.editing import inner_sums, replaced, sites, with_factor
 from skevo.formula.normal_form import (
     Call,
     Factor,
@@ -27,6 +29,7 @@ from skevo.formula.operators import fcos, flog, fsin
 
 MOST_PAIRED_TERMS = 8  # Rewrites that try every pair of terms skip longer sums.
 TIE_TOLERANCE = 0.1
+TAYLOR_STEP = 1e-4
 
 Rewrite = Callable[[Sum], Iterator[Sum]]
 
@@ -243,6 +246,28 @@ def regroup_logarithms(formula: Sum) -> Iterator[Sum]:
             yield add([*rest, with_factor(term, j, (merged, ONE))])
 
 
+def straighten(formula: Sum) -> Iterator[Sum]:
+    """f(c + u) -> f(c) + f'(c)*u, which is all that a function does if u is tiny."""
+    for i, term, j, (base, exponent) in _each_factor(formula):
+        inner = inner_sums(base)
+        if len(inner) != 1 or (type(base) is Sum and exponent == 1):
+            continue
+        varying = [each for each in inner[0].terms if each.factors]
+        centre = sum(each.coefficient for each in inner[0].terms if not each.factors)
+        step = TAYLOR_STEP * (abs(centre) if type(base) is Sum else 1)
+        points = centre + step * np.array([-1.0, 0.0, 1.0])
+        curve = (base.operator(points) if type(base) is Call else points) ** exponent
+        if step and np.isfinite(curve).all():
+            before, level, after = curve.tolist()
+            slope, bend = (
+                (after - before) / (2 * step),
+                (after - 2 * level + before) / (2 * step**2),
+            )
+            power = (slope, ONE) if abs(slope) > step * abs(bend) else (bend, TWO)
+            line = add([Term(level or ZERO, ()), multiply(power[0], [(add(varying), power[1])])])
+            yield _with_terms(formula, i, with_factor(term, j, (line, ONE)))
+
+
 def drop_part(formula: Sum) -> Iterator[Sum]:
     """No identity, but where a term or a factor does nothing, the fit will show it."""
     if len(formula.terms) > 1:
@@ -261,6 +286,7 @@ REWRITES: list[Rewrite] = [
     complete_square,
     rewrite_waves,
     regroup_logarithms,
+    straighten,
     drop_part,
 ]
 

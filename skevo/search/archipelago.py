@@ -24,7 +24,6 @@ from skevo.search.problem import Problem
 from skevo.search.referee import Finalist, Referee
 from skevo.search.sample import Meter
 from skevo.search.schedule import Plan, Schedule
-from skevo.search.views import transformed_views
 
 DEFAULT_WORK = 10e6
 LEAST_PATIENCE = 0.3e6
@@ -34,6 +33,7 @@ PROGRESS_NATS = 3.0
 WORK_BEFORE_WORKERS = 0.6e6  # Short fits end before they would have paid for starting workers.
 # An exact formula of this complexity and these many weights is unlikely to be roundabout.
 PLAIN_COMPLEXITY, PLAIN_WEIGHTS = 22, 3
+COMPLEXITY_PER_EXCESS_WEIGHT = 20
 PATIENCE_PER_EXCESS = 40e3
 OUTLIER_DEVIATIONS = 5.0
 LEAST_INLIERS = 0.7
@@ -54,9 +54,7 @@ class Archipelago:
         self.champions: list[tuple[int, Sum]] = []
         self._judge_afresh(problem, settlers)
         self.incumbents = [found for each in settlers if (found := self.referee.judge(each))]
-        pool, space = problem.pool, problem.gate.space
-        views = transformed_views(pool.y, space)
-        self.schedule = Schedule(views, len(pool), space.max_complexity, self.rng)
+        self.schedule = Schedule(len(problem.pool), self.rng)
 
     def run(
         self, budget: Budget, reserve: float, n_jobs: int | None, observer: Observer
@@ -122,7 +120,7 @@ class Archipelago:
                 self.problem,
                 plan,
                 hall,
-                settlers * plan.carries_on,
+                settlers,
                 self.rng.getrandbits(63),
                 share,
                 deadline,
@@ -172,7 +170,9 @@ class Archipelago:
             return StopReason.CALLBACK
         if champion.is_exact:
             excess = max(0, champion.formula.complexity - PLAIN_COMPLEXITY)
-            excess += 10 * max(0, len(champion.formula.weights) - PLAIN_WEIGHTS)
+            excess += COMPLEXITY_PER_EXCESS_WEIGHT * max(
+                0, len(champion.formula.weights) - PLAIN_WEIGHTS
+            )
             if idle >= PATIENCE_PER_EXCESS * excess:
                 return StopReason.TARGET
         if budget.max_iter is not None:

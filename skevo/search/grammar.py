@@ -6,6 +6,7 @@ table costs no more than a narrow one, and each island sees a different library.
 
 import math
 from collections.abc import Sequence
+from itertools import chain, combinations_with_replacement, islice
 
 import numpy as np
 
@@ -53,15 +54,7 @@ class Grammar:
 
     def fresh(self, size: int) -> tuple[Shelf, Shelf]:
         """Terms to add, and bases to raise to a power, from the columns alone."""
-        products = joined(
-            self.monomials(0, (1,), 1),
-            self.monomials(1, (1, -1, 2, -2, 0.5, -0.5, 3, -3, 4), size / 20),
-            self.monomials(2, (1, -1, 2, -2), size / 10),
-            self.monomials(3, (1, -1), size / 16),
-            self.monomials(3, (1, -1, 2, -2), size / 12),
-            self.monomials(4, (1, -1), size / 16),
-            self._by_units(like_target=True, count=size / 30),
-        )
+        products = self.laurent(int(0.4 * size))
         groups = self._by_units(like_target=False, count=size / 60)
         arguments = joined(
             self.monomials(1, (1, -1, 2), size / 100),
@@ -91,6 +84,32 @@ class Grammar:
         multiplied = self._products(joined(self.simple, groups), dressed, size / 5)
         terms = joined(products, groups, self._every_column(), dressed, multiplied)
         return terms, joined(self.plain, brackets, calls)
+
+    def wave_arguments(self) -> Shelf:
+        # The columns themselves go in several times, to be drawn more often.
+        products = self.monomials(2, (1, -1), 60), self.monomials(3, (1, -1), 60)
+        return joined(*[self.plain] * 3, *products, self._sums(self.plain, self.plain, 20))
+
+    def polynomial(self, degree: int, count: int) -> Shelf:
+        """1, then products of up to `degree` columns, lowest degree first."""
+        degrees = range(degree + 1)
+        products = chain.from_iterable(
+            combinations_with_replacement(range(len(self.inputs)), k) for k in degrees
+        )
+        table = [np.bincount(each, minlength=len(self.inputs)) for each in islice(products, count)]
+        return monomials(self.X, self.inputs, np.array(table, np.float64))
+
+    def laurent(self, size: int) -> Shelf:
+        """1, then products of whole powers of up to four columns."""
+        return joined(
+            self.monomials(0, (1,), 1),
+            self.monomials(1, (1, -1, 2, -2, 0.5, -0.5, 3, -3, 4), size / 8),
+            self.monomials(2, (1, -1, 2, -2), size / 4),
+            self.monomials(3, (1, -1), size / 6),
+            self.monomials(3, (1, -1, 2, -2), size / 5),
+            self.monomials(4, (1, -1), size / 6),
+            self._by_units(like_target=True, count=size / 12),
+        )
 
     def reusing(self, parts: Sequence[Sum], values: Floats, size: int) -> tuple[Shelf, Shelf]:
         """The same, from parts of good formulas, each of which counts as little more than a column."""

@@ -16,6 +16,7 @@ from skevo.search.library import Library
 from skevo.search.sample import Sample
 from skevo.search.scene import Scene
 from skevo.search.shelves import Shelf
+from skevo.search.sparse import sparse_quotients, sparse_sums
 
 Move = Callable[[Scene], Iterator[Sum]]
 
@@ -32,6 +33,7 @@ MOVES: dict[Move, float] = {
     insertion.modulate_sum: 1,
     insertion.multiply_by_power: 3,
     insertion.extend_factor: 2,
+    insertion.add_wave: 0.6,
     reshaping.drop_term: 1.5,
     reshaping.drop_factor: 1.5,
     reshaping.add_offset: 0.7,
@@ -45,13 +47,15 @@ MOVES: dict[Move, float] = {
     reshaping.restart_weights: 0.5,
     rewrite: 1.5,
 }
-MOVES_PER_PARENT = 6
+MOVES_PER_PARENT = 4
 
 REUSE_SHARE = 0.25  # of parents that draw on the library of good formulas' parts
 REUSE_SIZE = 0.3  # of the main library
 MOST_PARTS = 24
 MOST_PART_COMPLEXITY = 20
 MOST_FREED_INPUTS = 9
+MOST_SPARSE_TERMS = 8
+SPARSE_PARSIMONIES = (0.1, 0.3, 0.8)
 
 
 class Guide:
@@ -65,7 +69,27 @@ class Guide:
         self.positive_inputs = [column for column in inputs if sample.X[:, column].min() > 0]
         generator = np.random.default_rng(rng.getrandbits(63))
         self.grammar = Grammar(sample.X, inputs, gate.space, gate.units, generator)
-        self.fresh = self.reused = self._libraries(*self.grammar.fresh(library_size))
+        self.shelf, bases = self.grammar.fresh(library_size)
+        self.arguments = self.grammar.wave_arguments()
+        self.fresh = self.reused = self._libraries(self.shelf, bases)
+
+    def sparse_seeds(self) -> list[Sum]:
+        """Sums and quotients of a few terms each, from families of growing richness."""
+        sample, rng, grammar = self.sample, self.rng, self.grammar
+        size = self.library_size // 4
+        small = rng.choice([grammar.polynomial(3, size // 2), grammar.laurent(size // 3)])
+        rich = self.shelf.at_most(size, grammar.rng)
+        shelves = grammar.polynomial(4, size), grammar.laurent(size), rich
+        found: list[Sum] = []
+        with suppress(ArithmeticError):
+            for shelf in shelves:
+                found += sparse_sums(
+                    sample, shelf, MOST_SPARSE_TERMS, rng.choice(SPARSE_PARSIMONIES)
+                )
+            found += sparse_quotients(
+                sample, small, MOST_SPARSE_TERMS, rng.choice(SPARSE_PARSIMONIES)
+            )
+        return found
 
     def learn_from(self, formulas: Sequence[Sum]) -> None:
         """Renew the library of parts, so that a part found once can be used again."""
@@ -89,7 +113,16 @@ class Guide:
         freed = rng.sample(self.positive_inputs, min(len(self.positive_inputs), MOST_FREED_INPUTS))
         libraries = self.reused if rng.random() < REUSE_SHARE else self.fresh
         scene = Scene(
-            analysis, self.sample, self.space, rng, self.inputs, freed, *libraries, mate, n_starts
+            analysis,
+            self.sample,
+            self.space,
+            rng,
+            self.inputs,
+            freed,
+            *libraries,
+            self.arguments,
+            mate,
+            n_starts,
         )
         for move in rng.choices(list(MOVES), list(MOVES.values()), k=MOVES_PER_PARENT):
             with suppress(ArithmeticError):

@@ -4,6 +4,7 @@ New weights start at zero, so the child begins as good as its parent and the fit
 the very one that the library scored.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,7 +22,7 @@ from skevo.formula.normal_form import (
     scaled,
 )
 from skevo.formula.numbers import MINUS_ONE, ONE, constant
-from skevo.formula.operators import fexp
+from skevo.formula.operators import fcos, fexp, fsin
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import factorize
 from skevo.search.library import Library, Suggestion
@@ -31,6 +32,10 @@ SHORTLIST = 8
 PARSIMONIES = (0.03, 0.1, 0.25)
 LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them
 LARGEST_WHOLE_POWER = 4
+WAVE_ROWS = 3000  # rows times the arguments scanned at once
+RADIANS_PER_STEP = (1.0, 2.0)  # over an argument's range, between one frequency and the next
+MOST_FREQUENCIES = 80
+WORK_PER_WAVE_SCAN = 600.0
 
 
 def add_term(scene: Scene) -> Iterator[Sum]:
@@ -116,6 +121,30 @@ def extend_factor(scene: Scene) -> Iterator[Sum]:
         yield scene.analysis.sites[site].with_term(
             position, with_factor(term, index, (new, outside))
         )
+
+
+def add_wave(scene: Scene) -> Iterator[Sum]:
+    """s -> s + c*sin(k*u + phase), scanning more frequencies than a library could hold."""
+    waves = [each for each in (fsin, fcos) if each in scene.space.operators]
+    if not waves:
+        return
+    site = len(scene.analysis.sites) - 1 if scene.rng.random() < 0.7 else scene.draw_site()
+    pull = scene.analysis.sensitivity(site) * scene.analysis.jacobian.unexplained
+    count = max(1, min(WAVE_ROWS // len(pull), len(scene.arguments)))
+    angles = scene.arguments[np.array(scene.rng.sample(range(len(scene.arguments)), count))]
+    steps = scene.rng.uniform(*RADIANS_PER_STEP) / np.ptp(angles.values, axis=1)
+    turn = np.nan_to_num(np.exp(1j * steps[:, None] * angles.values)).astype(np.complex64)
+    turned, spectrum = turn * (pull / np.abs(pull).max()).astype(np.float32), []
+    for _ in range(min(MOST_FREQUENCIES, len(pull))):
+        spectrum.append(turned.sum(axis=1))
+        turned *= turn
+    scene.sample.meter.work += WORK_PER_WAVE_SCAN
+    multiple, best = divmod(int(np.argmax(np.abs(spectrum))), count)
+    angle = product(float((multiple + 1) * steps[best]), (angles.build(best), ONE))
+    phase = math.pi / 2 * (waves[0] is fsin) - float(np.angle(spectrum[multiple][best]))
+    wave = call(waves[0], [add(angle.terms + number(phase).terms)])
+    place = scene.analysis.sites[site]
+    yield place.with_sum(add([*place.sum.terms, _at_zero(wave)]))
 
 
 def _term_gain(scene: Scene, site: int, position: int) -> Floats:

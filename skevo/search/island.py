@@ -3,6 +3,7 @@
 An island is a pure function of its `Voyage`, so it can run in any process, and run again.
 """
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,21 +12,26 @@ from random import Random
 
 import numpy as np
 
+from skevo.fitting.loss import Loss
+from skevo.fitting.table import Table
 from skevo.formula.editing import inputs_of
 from skevo.formula.normal_form import Sum
 from skevo.kernels.program import compile_kernels
 from skevo.running.threads import reproducible_numerics
+from skevo.search.gate import Gate
 from skevo.search.guide import Guide
 from skevo.search.hall import Hall
 from skevo.search.nursery import nursery_for
 from skevo.search.population import Population
 from skevo.search.problem import Problem
-from skevo.search.referee import Finalist, Referee
-from skevo.search.sample import Meter, Sample
+from skevo.search.ranking import Member
+from skevo.search.referee import SHARP, Finalist, Referee
+from skevo.search.sample import Meter
 from skevo.search.schedule import Plan
 from skevo.search.screening import screen
 from skevo.search.seeds import seeds
-from skevo.search.views import View
+from skevo.search.symmetry import Reduction, find_reduction
+from skevo.search.views import View, choose_view
 
 GENERATIONS_AFTER_EXACT = 1
 LIBRARY_VALUES_PER_WORK = 4.0  # so that building a library takes about a tenth of a stay
@@ -33,6 +39,8 @@ LIBRARY_SIZES = (600, 9000)
 MOST_LIBRARY_VALUES = 1_500_000
 SIMPLIFYING_WORK = 0.2  # of the stay
 EXACT_SIMPLIFYING_WORK = 250e3
+SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)
+SETTLING_NATS = 40.0
 CONTENDER_NATS = 15.0  # A finalist this near to the champion may yet win in another form.
 
 
@@ -59,34 +67,58 @@ class Island:
     def __init__(self, voyage: Voyage) -> None:
         self.voyage, self.problem, self.plan = voyage, voyage.problem, voyage.plan
         self.meter, self.rng = Meter(), Random(voyage.seed)
-        pool, generator = self.problem.pool, np.random.default_rng(voyage.seed)
-        self.referee = Referee(pool, self.problem.loss, self.problem.gate, self.meter)
-        rows = pool[generator.permutation(len(pool))[: self.plan.n_rows]]
-        self.view = (
-            self.plan.view if self.plan.view.applies(rows.y, self.problem.gate.space) else View()
+        problem, plan, generator = self.problem, self.plan, np.random.default_rng(voyage.seed)
+        self.referee = Referee(problem.pool, problem.loss, problem.gate, self.meter)
+        rows, gate = (
+            problem.pool[generator.permutation(len(problem.pool))[: plan.n_rows]],
+            problem.gate,
         )
-        sample = self.view.sample(rows, self.problem.loss, self.meter)
-        self.population = self._populate(sample, generator)
-
-    def _populate(self, sample: Sample, generator: np.random.Generator) -> Population:
-        voyage, rates = self.voyage, self.problem.rates
-        gate = self.view.gate(self.problem.gate)
-        gate = replace(gate, space=replace(gate.space, max_complexity=self.plan.max_complexity))
-        nursery = nursery_for(sample, gate, rates, self.rng, self.plan.parsimony)
-        population = Population(nursery, None, self.problem.population_size)
-        population.adopt(voyage.settlers)
-        if rates.guided:
+        self.reduction = self._reduction(rows) if plan.seeks_symmetry else None
+        if self.reduction:
+            reduced = self.reduction.table(rows)
+            rows = replace(reduced, weights=np.ones(len(reduced))) if plan.is_relative else reduced
+            gate = Gate(replace(gate.space, n_inputs=len(self.reduction.groups)))
+        self.view = choose_view(rows.y, gate.space, plan.is_relative, plan.transform)
+        sample = self.view.sample(rows, Loss() if self.reduction else problem.loss, self.meter)
+        gate = self.view.gate(gate)
+        nursery = nursery_for(sample, gate, problem.rates, self.rng, plan.thrift)
+        self.population = population = Population(nursery, None, problem.population_size)
+        population.adopt(voyage.settlers if plan.carries_on else ())
+        if problem.rates.guided:
             self.inputs = self._screened_inputs(generator)
-            population.adopt(seeds(sample, self.inputs, self.plan.max_complexity))
+            population.adopt(seeds(sample, self.inputs, gate.space.max_complexity))
         else:
             population.adopt(
                 nursery.variation.random_formulas(population.size - len(population.members))
             )
-        return population
+
+    def _reduction(self, rows: Table) -> Reduction | None:
+        """The symmetries of the known formula that fits best, by this island's measure."""
+        judge = View(self.plan.is_relative).sample(
+            self.problem.pool[: len(rows) * 2], Loss(), self.meter
+        )
+        fits = filter(None, map(judge.try_as_is, self.voyage.settlers))
+        guide = min(
+            fits,
+            key=lambda fit: (
+                math.log(fit.misfit) + 2 * self.plan.thrift.parsimony * fit.start.complexity
+            ),
+            default=None,
+        )
+        tolerance = self.rng.choice(SYMMETRY_TOLERANCES)
+        with suppress(ArithmeticError):
+            reduction = guide and find_reduction(
+                guide.start, rows, self.problem.gate.space, tolerance, self.rng
+            )
+            if reduction and len(reduction.table(rows)) > len(rows) / 2:
+                return reduction
+        return None
 
     def _screened_inputs(self, generator: np.random.Generator) -> list[int]:
+        if self.reduction:
+            return list(range(len(self.reduction.groups)))
         everything, champion = self.referee.absolute, self.voyage.hall.champion
-        if self.rng.random() < 0.3 and not self.voyage.settlers:
+        if self.rng.random() < 0.3 and not self.plan.carries_on:
             return screen(everything.X, everything.y, [], generator, self.meter)
         residuals = everything.y - everything.evaluate(champion.formula)
         return screen(everything.X, residuals, inputs_of(champion.formula), generator, self.meter)
@@ -110,29 +142,41 @@ class Island:
                     else int(np.clip(n_values / nursery.sample.n_rows, *LIBRARY_SIZES))
                 )
                 population.guide = Guide(nursery.sample, nursery.gate, self.inputs, size, self.rng)
+                if not exact_for:
+                    population.adopt(population.guide.sparse_seeds())
             population.recombine(self._is_late)
             yield
 
     def front(self) -> list[Sum]:
         """The island's best formulas, for y itself."""
+        return self._restored(self.population.front())
+
+    def _restored(self, members: list[Member]) -> list[Sum]:
         formulas = []
-        for member in self.population.front():
+        for member in members:
             with suppress(ArithmeticError):
-                formulas.append(self.view.restore(member.formula))
+                formula = self.view.restore(member.formula)
+                formulas.append(self.reduction.restore(formula) if self.reduction else formula)
         return formulas
 
     def harvest(self) -> Harvest:
         referee, hall, veterans = self.referee, self.voyage.hall.copy(), self.front()
         finalists: list[Finalist] = []
-        for formula in reversed(veterans):
+        is_thorough = self.plan.carries_on or not hall.front()[1:]
+        knees = veterans if is_thorough else self._restored(self.population.knees())
+        for formula in reversed(knees):
             if finalists and self._is_late():
                 break
             rough = referee.absolute.fit(formula, 2)
-            if (
-                rough
-                and hall.might_admit(formula, rough.misfit)
-                and (found := referee.settle(formula))
+            if not (rough and hall.might_admit(formula, rough.misfit)):
+                continue
+            found = referee.judge(formula if rough.misfit < SHARP else rough.formula)
+            if found and (
+                found.score < hall.champion.score + SETTLING_NATS * referee.nat
+                or found.score == math.inf
             ):
+                found = referee.settle(found.formula)
+            if found:
                 finalists.append(found)
                 hall.admit(found)
         best = min(finalists, key=lambda each: each.score, default=None)

@@ -3,9 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from random import Random
 
-from skevo.formula.normal_form import Sum, with_weights
+import numpy as np
+
+from skevo.formula.normal_form import WEIGHT_COMPLEXITY, Sum, with_weights
 from skevo.kernels import instructions as op
 from skevo.search.gate import Gate
 from skevo.search.ranking import Member
@@ -22,20 +25,33 @@ RETRY_SHARE = 0.1
 SLACK_COMPLEXITY = 70  # Free exponents make a formula longer for a while; snapping takes them out.
 PROMISING = 0.8  # of the parent's misfit: worth a longer fit
 WORTH_REDUCING = 1.3
-ROUGH_EVIDENCE = 10  # rows; a wrong shape leaves errors that many rows do not average out
-NO_EVIDENCE = 1e-3
+# In rows. A wrong shape leaves errors that rows do not average out, so fewer are counted.
+ROUGH_EVIDENCES = (12, 4, 1)
+LEAST_NEWS = 6.0  # A larger child must remove this many rows' worth of its parent's error.
+FREE_POWER_COMPLEXITY = 4
+ALL_BUT_EXACT = 1e-20
+OVERSIZE = 8  # what snapping coefficients may take off
 NICHE_SIZE = 2
 SAME_SCORE = 1e-6
+
+
+@dataclass(frozen=True)
+class Thrift:
+    """An island's own limits, which only an exact fit may pass.
+
+    A series with many weights fits any smooth curve, and crowds out the short form that is true.
+    """
+
+    complexity: float = math.inf
+    n_weights: float = math.inf
+    parsimony: float = 0.0  # added to the logarithm of the misfit for each unit of complexity
 
 
 class Nursery:
     """Raises children as the plain method does: each from several random weight vectors."""
 
-    def __init__(
-        self, sample: Sample, gate: Gate, rates: Rates, rng: Random, parsimony: float = 0.0
-    ) -> None:
+    def __init__(self, sample: Sample, gate: Gate, rates: Rates, rng: Random) -> None:
         self.sample, self.gate, self.rates, self.rng = sample, gate, rates, rng
-        self.parsimony = parsimony
         self.variation = Variation(gate.space, rates, rng)
         self.snapper = Snapper(gate.space, gate.units, thorough=False)
         self.max_steps: int | None = FIRST_STEPS  # None: weights are drawn but not fitted
@@ -88,34 +104,38 @@ class Nursery:
         return member
 
     def _score(self, fit: Fit) -> float:
-        return math.log(fit.misfit) + self.parsimony * fit.start.complexity
+        return math.log(fit.misfit)
 
     def _reductions(self, fit: Fit, evidences: Sequence[float]) -> Iterator[Fit]:
         """Ever plainer versions: exponents before coefficients, as they change what those mean."""
         analysis = None
         for evidence in evidences:
             for exponents in (True, False):
-                if not any(bool(role & op.EXPONENT) == exponents for role in fit.assembly.roles):
+                if exponents and op.EXPONENT not in fit.assembly.roles:
                     continue
                 analysis = analysis or self.sample.analyse(fit)
-                is_forced = exponents and not self.gate.space.has_free_exponents
-                snapped = self.snapper.snapped(
-                    analysis, NO_EVIDENCE if is_forced else evidence, exponents
-                )
+                snapped = self.snapper.snapped(analysis, evidence, exponents)
+                if snapped and not self._is_worth_fitting(snapped):
+                    return
                 if snapped and (refit := self.sample.fit(snapped, STEPS_AFTER_SNAPPING)):
                     fit, analysis = refit, None
                     yield fit
+
+    def _is_worth_fitting(self, formula: Sum) -> bool:
+        return True
 
 
 class GuidedNursery(Nursery):
     """Children inherit their weights, and only those that could win a niche cost more work."""
 
     def __init__(
-        self, sample: Sample, gate: Gate, rates: Rates, rng: Random, parsimony: float = 0.0
+        self, sample: Sample, gate: Gate, rates: Rates, rng: Random, thrift: Thrift
     ) -> None:
-        super().__init__(sample, gate, rates, rng, parsimony)
-        self.tries: Counter[int] = Counter()
+        super().__init__(sample, gate, rates, rng)
+        self.thrift = thrift
+        self.tries: Counter[str] = Counter()
         self.niches: dict[int, list[float]] = {}
+        self.best_misfits = np.full(gate.space.max_complexity + SLACK_COMPLEXITY + 1, math.inf)
 
     def begin_generation(self, members: Sequence[Member]) -> None:
         self.niches = {}
@@ -123,28 +143,49 @@ class GuidedNursery(Nursery):
             self.niches.setdefault(member.formula.complexity, []).append(member.score)
 
     def raise_child(self, formula: Sum, parent: Member | None = None) -> list[Member]:
-        if formula.complexity > self.gate.space.max_complexity + SLACK_COMPLEXITY:
+        if formula.complexity >= len(self.best_misfits):
             return []
-        self.tries[shape := hash(formula.shape)] += 1
-        if parent and self.tries[shape] > MOST_TRIES and self.rng.random() > RETRY_SHARE:
-            return []
-        fit = self.fit(formula)
+        fit = self.fit(formula) if not parent or self._is_worth_fitting(formula) else None
         if fit is None or self.max_steps is None:
             return self._admitted([fit] if fit else [], bool(parent))
-        bar = parent.misfit if parent else math.inf
-        if fit.misfit < PROMISING * bar and any(
-            not role & op.LINEAR for role in fit.assembly.roles
-        ):
+        before = parent.misfit if parent else math.inf
+        if fit.misfit < PROMISING * before and fit.is_unfinished:
             fit = self.sample.fit(fit.formula, FURTHER_STEPS) or fit
+        # What the child would have to beat if all its exponents, and a coefficient, snapped away.
+        shortest = formula.complexity - FREE_POWER_COMPLEXITY * fit.assembly.roles.count(
+            op.EXPONENT
+        )
+        rival = self.best_misfits[max(shortest - WEIGHT_COMPLEXITY, 0)]
+        is_oversized = shortest - OVERSIZE > self.thrift.complexity
+        if is_oversized and fit.misfit > ALL_BUT_EXACT:
+            return []
+        is_news = fit.misfit < before * (1 - LEAST_NEWS / self.sample.n_rows)
+        is_news |= bool(parent) and formula.complexity < parent.formula.complexity
+        if not is_news and fit.misfit > self.best_misfits[formula.complexity]:
+            return []
         fits = [fit]
-        if fit.misfit < WORTH_REDUCING * bar and self.rng.random() < self.rates.prob_reduction:
-            fits += self._reductions(fit, (self.sample.n_rows, ROUGH_EVIDENCE))
+        if fit.misfit < WORTH_REDUCING * rival and self.rng.random() < self.rates.prob_reduction:
+            fits += self._reductions(fit, (self.sample.n_rows, self.rng.choice(ROUGH_EVIDENCES)))
         return self._admitted(fits, bool(parent))
+
+    def _score(self, fit: Fit) -> float:
+        return super()._score(fit) + self.thrift.parsimony * fit.start.complexity
+
+    def _is_affordable(self, fit: Fit) -> bool:
+        formula, thrift = fit.start, self.thrift
+        is_small = (
+            formula.complexity <= thrift.complexity and len(formula.weights) <= thrift.n_weights
+        )
+        return is_small or fit.misfit < ALL_BUT_EXACT
+
+    def _is_worth_fitting(self, formula: Sum) -> bool:
+        self.tries[formula.shape] += 1
+        return self.tries[formula.shape] <= MOST_TRIES or self.rng.random() < RETRY_SHARE
 
     def _admitted(self, fits: list[Fit], must_compete: bool) -> list[Member]:
         members = []
         for fit in fits:
-            if fit.start.complexity > self.gate.space.max_complexity:
+            if not self._is_affordable(fit):
                 continue
             score, niche = self._score(fit), self.niches.setdefault(fit.start.complexity, [])
             n_better = sum(rival <= score + SAME_SCORE for rival in niche)
@@ -155,12 +196,14 @@ class GuidedNursery(Nursery):
             if member := self.member(fit):
                 members.append(member)
                 niche.append(member.score)
+                larger = self.best_misfits[fit.start.complexity :]
+                np.minimum(larger, fit.misfit, out=larger)
         return members
 
 
 def nursery_for(
-    sample: Sample, gate: Gate, rates: Rates, rng: Random, parsimony: float = 0.0
+    sample: Sample, gate: Gate, rates: Rates, rng: Random, thrift: Thrift | None = None
 ) -> Nursery:
     if rates.guided:
-        return GuidedNursery(sample, gate, rates, rng, parsimony)
+        return GuidedNursery(sample, gate, rates, rng, thrift or Thrift())
     return Nursery(sample, gate, rates, rng)

@@ -11,7 +11,12 @@ from skevo.search.nursery import NICHE_SIZE, Nursery
 from skevo.search.ranking import Member, assign_ranks, pareto_front
 
 TOURNAMENT = 3
-RANKS_PER_BROOD = 0.5  # A parent that has had its turns yields to untried ones.
+AIMED_TOURNAMENT = 40
+LOG_PRICE_RANGE = (-1.2, 1.0)  # of a unit of complexity, relative to the front's own slope
+COMPLEXITY_PER_BROOD = 1.5  # A parent that has had its turns yields to untried ones.
+SMALL_PARENT_SHARE = 0.35
+SMALL_COMPLEXITY = 10
+LEAST_SLOPE = 1e-4
 ATTEMPTS_PER_PLACE = 20  # Past this many failures, a plain population stays smaller for a while.
 GENERATIONS_PER_RENEWAL = 5  # of the library of parts
 
@@ -30,6 +35,15 @@ class Population:
 
     def front(self) -> list[Member]:
         return pareto_front(self.members, _complexity, lambda member: member.score)
+
+    def knees(self) -> list[Member]:
+        """The members of the front that are best at some price of complexity."""
+        hull: list[Member] = []
+        for member in self.front():
+            while len(hull) > 1 and _gradient(hull[-2], hull[-1]) > _gradient(hull[-1], member):
+                hull.pop()
+            hull.append(member)
+        return hull
 
     def sort(self, by_complexity: bool = True) -> None:
         assign_ranks(self.members, _complexity if by_complexity else lambda member: member.score)
@@ -74,8 +88,9 @@ class Population:
         if self.n_generations % GENERATIONS_PER_RENEWAL == 0:
             guide.learn_from([member.formula for member in self.front()])
         born: list[Member] = []
+        slope = self._slope()
         while n_children > 0 and not must_stop():
-            parent = self._tournament(pool)
+            parent = self._aimed_tournament(pool + born, slope)
             parent.n_broods += 1
             mate = self._tournament(pool).formula
             children = guide.children(parent.formula, mate, self.rates.weights_popul)
@@ -93,10 +108,32 @@ class Population:
         return []
 
     def _tournament(self, pool: list[Member]) -> Member:
-        entrants = self.rng.choices(pool, k=TOURNAMENT)
-        return min(
-            entrants, key=lambda each: (each.rank + RANKS_PER_BROOD * each.n_broods, each.score)
-        )
+        return min(self.rng.choices(pool, k=TOURNAMENT), key=lambda each: (each.rank, each.score))
+
+    def _aimed_tournament(self, pool: list[Member], slope: float) -> Member:
+        """Favour the knees of the front, where a little complexity bought much: a true part does."""
+        if self.rng.random() < SMALL_PARENT_SHARE:
+            front = pareto_front(pool, _complexity, lambda member: member.score)
+            odds = [
+                1
+                / (max(_complexity(m), SMALL_COMPLEXITY) ** 2 * (1 + m.n_broods / 4))
+                * (m.score < front[0].score - 1 or m is front[-1])
+                for m in front
+            ]
+            return self.rng.choices(front, odds)[0]
+        price = slope * math.exp(self.rng.uniform(*LOG_PRICE_RANGE))
+        entrants = self.rng.choices(pool, k=AIMED_TOURNAMENT)
+        fatigue = slope * COMPLEXITY_PER_BROOD
+        return min(entrants, key=lambda m: m.score + price * _complexity(m) + fatigue * m.n_broods)
+
+    def _slope(self) -> float:
+        """How fast the score falls with complexity along the front."""
+        front = self.front()
+        return max(-_gradient(front[len(front) // 4], front[-1]), LEAST_SLOPE)
+
+
+def _gradient(simpler: Member, larger: Member) -> float:
+    return (larger.score - simpler.score) / max(_complexity(larger) - _complexity(simpler), 1)
 
 
 def _complexity(member: Member) -> int:

@@ -16,10 +16,10 @@ from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.editing import with_free_coefficients
 from skevo.formula.normal_form import Sum
+from skevo.kernels import instructions as op
 from skevo.search import algebra
 from skevo.search.description import description_cost, weight_cost
 from skevo.search.gate import Gate
-from skevo.search.nursery import NO_EVIDENCE
 from skevo.search.sample import EXACT_MISFIT, Analysis, Fit, Meter, Sample
 from skevo.search.snapping import Snapper
 from skevo.search.views import sizes_of
@@ -27,9 +27,10 @@ from skevo.search.views import sizes_of
 STEPS = 40
 STEPS_AFTER_REWRITING = 10
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
+NEARLY_EXACT = 1e-22  # what is left in numbers that were written with twelve digits
 EXACT_FLOAT32_MISFIT = 1e-13
-CANCELLATION = 1e-15  # the rounding error of a sum, as a share of its terms
-MOST_CANCELLATION_MISFIT = 1e-14
+ROUNDING = 1e-15
+MOST_ROUNDING_MISFIT = 1e-14
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
 MOST_LEVERAGE = 0.98
 # On a long table a term must still remove a visible share of the error to be worth reading.
@@ -96,7 +97,6 @@ class Referee:
         queue: list[tuple[float, int, Sum]] = []
 
         def offer(source: Finalist) -> None:
-            own = self._cost(source.formula, source.misfit)
             for formula in algebra.rewritings(source.formula, algebra.REWRITES):
                 self.meter.work += 8 * formula.complexity
                 if formula.shape not in seen:
@@ -132,10 +132,7 @@ class Referee:
             for exponents in (True, False):
                 assert current.evidence is not None
                 _, analysis = current.evidence
-                is_forced = exponents and not self.gate.space.has_free_exponents
-                snapped = self.snapper.snapped(
-                    analysis, NO_EVIDENCE if is_forced else self.n_rows, exponents
-                )
+                snapped = self.snapper.snapped(analysis, self.n_rows, exponents)
                 found = self.judge(snapped) if snapped else None
                 if found and found.score <= current.score + 3 * self.nat:
                     current, is_improving = found, True
@@ -145,10 +142,12 @@ class Referee:
         return description_cost(formula, self.gate.space.n_inputs, weight_cost(self.n_rows, misfit))
 
     def _finalist(self, fit: Fit, sample: Sample) -> Finalist:
-        analysis, weights = sample.analyse(fit), fit.assembly.built.weights
-        sums = np.abs(analysis.jacobian.lengths * weights).sum()
-        floor = max(self.exact_misfit, min((CANCELLATION * sums) ** 2, MOST_CANCELLATION_MISFIT))
-        n_spare = self.n_rows - len(weights) - fit.start.complexity / 8
+        analysis, program = sample.analyse(fit), fit.assembly.built
+        # A column far from zero, such as Unix time, has few digits left for what varies.
+        inputs = program.code[:, 0] == op.INPUT
+        rounding = np.sum((ROUNDING * analysis.slopes[inputs] * analysis.values[inputs]) ** 2)
+        floor = max(self.exact_misfit, min(rounding, MOST_ROUNDING_MISFIT))
+        n_spare = self.n_rows - len(program.roles) - fit.start.complexity / 8
         is_rounding = fit.misfit <= floor
         if is_rounding:
             fit.misfit, misfit = floor, self.exact_misfit
@@ -157,7 +156,7 @@ class Referee:
             misfit, left_out = fit.misfit, self._left_out_misfit(analysis, sample)
         offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
         score = math.log(left_out) + offset + self.nat * self._cost(fit.start, misfit)
-        is_exact = is_rounding and sample is self.relative
+        is_exact = (is_rounding or misfit < NEARLY_EXACT) and sample is self.relative
         is_exact &= n_spare >= LEAST_SPARE_ROWS or fit.start.complexity <= 2
         return Finalist(
             fit.formula, score, math.log(misfit) + offset, misfit, is_exact, (sample, analysis)

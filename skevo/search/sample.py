@@ -15,7 +15,7 @@ from skevo.formula.normal_form import Sum, with_weights
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, factorize
 
-EXACT_MISFIT = 1e-22  # errors of 1e-11, which leaves room for rounding in a long formula
+EXACT_MISFIT = 1e-26  # errors of 1e-13, which leaves room for rounding in a long formula
 SEARCH_TOLERANCE = 0.01
 ANALYSIS_SMOOTHING = 0.5  # A kink must be well rounded before a quadratic model means much.
 REWEIGHTINGS = 2
@@ -39,6 +39,7 @@ class Fit:
     start: Sum
     assembly: Assembly
     misfit: float
+    is_unfinished: bool = False  # More steps might still help.
 
     @cached_property
     def formula(self) -> Sum:
@@ -83,7 +84,9 @@ class Sample:
             misfit = self._misfit(total)
         self._count(assembly, passes)
         is_defined = misfit < math.inf and math.isfinite(sum(program.numbers.tolist()))
-        return Fit(formula, assembly, max(misfit, EXACT_MISFIT)) if is_defined else None
+        if not is_defined:
+            return None
+        return Fit(formula, assembly, max(misfit, EXACT_MISFIT), passes > 3 * max_steps)
 
     def try_as_is(self, formula: Sum) -> Fit | None:
         """Like `fit`, leaving the weights alone."""

@@ -12,6 +12,7 @@ from skevo.formula.numbers import ONE, Constant
 from skevo.kernels.instructions import Floats
 from skevo.search.library import Library
 from skevo.search.sample import Analysis, Sample
+from skevo.search.shelves import Shelf
 from skevo.search.space import Space
 
 
@@ -25,6 +26,7 @@ class Scene:
     positive_inputs: Sequence[int]
     terms: Library
     bases: Library
+    arguments: Shelf
     mate: Sum
     n_starts: int
 

@@ -6,17 +6,19 @@ from the best formulas so far with fresh ones that look at the target in other w
 
 import math
 from dataclasses import dataclass, replace
+from itertools import count
 from random import Random
 
-from skevo.search.views import Transformed, View
+from skevo.search.nursery import Thrift
 
 ISLANDS_PER_ROUND = 4
-FIRST_WORK = 70e3
-WORK_GROWTH = 1.45
-MOST_WORK = 450e3
+FIRST_WORK = 60e3
+WORK_GROWTH = 1.35
+MOST_WORK = 400e3
 FEW_ROWS = 128  # enough to tell shapes apart when the fit is sharp
 MOST_ROWS = 1024
-FRESH_COMPLEXITIES = (28, 36, 48)
+# The complexity and the weights that a fresh island allows itself.
+THRIFTS = ((24, 3), (30, 4), (24, 2), (36, 3), (46, 6), (30, 3), (38, 5))
 FRESH_PARSIMONIES = (0.005, 0.015, 0.04)
 NATS_PER_COMPLEXITY = 0.4  # the least that a larger formula must gain to be on an island's front
 PLAIN_MISFIT = 0.02  # Worse than this for long, the table probably holds no law to restart for.
@@ -24,68 +26,68 @@ PLAIN_MISFIT = 0.02  # Worse than this for long, the table probably holds no law
 
 @dataclass(frozen=True)
 class Plan:
-    view: View
-    n_rows: int
+    """`transform` picks among the transformed views that apply; None is the target as it is."""
+
     carries_on: bool
-    max_complexity: int
-    parsimony: float
+    is_relative: bool
+    transform: int | None
+    seeks_symmetry: bool
+    n_rows: int
+    thrift: Thrift
     work: float
 
 
 class Schedule:
-    def __init__(
-        self, views: list[Transformed], n_rows: int, max_complexity: int, rng: Random
-    ) -> None:
-        self.views, self.n_rows, self.max_complexity, self.rng = views, n_rows, max_complexity, rng
-        self.n_rounds = self.n_transformed = 0
+    def __init__(self, n_rows: int, rng: Random) -> None:
+        self.n_rows, self.rng = n_rows, rng
+        self.n_rounds, self.work = 0, FIRST_WORK
+        self.transforms = {False: count(2), True: count()}
 
     def next_round(self, best_misfit: float, is_growing: bool, guided: bool) -> list[Plan]:
         """`is_growing` says that carrying on paid in the last round."""
-        work = min(FIRST_WORK * WORK_GROWTH**self.n_rounds, MOST_WORK)
-        is_first, self.n_rounds = not self.n_rounds, self.n_rounds + 1
+        self.work = min(FIRST_WORK * WORK_GROWTH**self.n_rounds, MOST_WORK)
+        self.n_rounds += 1
         # Noise needs rows to average out; a misfit of 1e-3 gets about twice the fewest.
         many = round(min(MOST_ROWS, FEW_ROWS * (1 + 32 * math.sqrt(min(best_misfit, 1.0)))))
         if not guided:
-            return [self._carry_on(View(), many, work)] * ISLANDS_PER_ROUND
-        if is_first:
-            return [
-                self._fresh(View(is_relative=True), FEW_ROWS, work),
-                self._carry_on(View(), 2 * FEW_ROWS, work),
-                self._fresh(self._transformed(True), FEW_ROWS, work),
-                self._fresh(self._transformed(True), FEW_ROWS, work),
-            ]
+            return [self._carry_on(many)] * ISLANDS_PER_ROUND
+        if self.n_rounds == 1:
+            return [self._fresh(FEW_ROWS, True), self._carry_on(2 * FEW_ROWS)]
         is_odd = bool(self.n_rounds % 2)
+        some = FEW_ROWS if is_odd else max(FEW_ROWS, many // 2)
+        is_relative = is_odd or best_misfit < 1e-5
         plans = [
-            self._carry_on(View(), many, work),
-            self._fresh(View(is_relative=is_odd), FEW_ROWS if is_odd else many // 2, work),
-            self._fresh(self._transformed(True), FEW_ROWS, work),
+            self._fresh(some, is_relative, seeks_symmetry=True),
+            self._fresh(some, is_relative, transformed=True, seeks_symmetry=True),
+            self._carry_on(many),
         ]
         if is_growing and best_misfit > PLAIN_MISFIT:
-            return [*plans, self._carry_on(View(), many, work)]
-        if is_odd:
-            return [
-                *plans,
-                self._fresh(self._transformed(self.rng.random() < 0.5), many // 2, work),
-            ]
-        return [*plans, self._carry_on(View(is_relative=True), FEW_ROWS, work)]
+            return [*plans, self._carry_on(many)]
+        if self.n_rounds % 3 == 0:
+            return [*plans, replace(self._carry_on(FEW_ROWS), is_relative=True)]
+        return [*plans, self._fresh(FEW_ROWS, True, transformed=self.n_rounds % 3 == 2)]
 
-    def _carry_on(self, view: View, n_rows: int, work: float) -> Plan:
+    def _carry_on(self, n_rows: int) -> Plan:
         n_rows = min(n_rows, self.n_rows)
-        return Plan(view, n_rows, True, self.max_complexity, 2 * NATS_PER_COMPLEXITY / n_rows, work)
+        parsimony = 2 * NATS_PER_COMPLEXITY / n_rows
+        return Plan(True, False, None, False, n_rows, Thrift(parsimony=parsimony), self.work)
 
-    def _fresh(self, view: View, n_rows: int, work: float) -> Plan:
-        plan = self._carry_on(view, max(n_rows, FEW_ROWS), work)
+    def _fresh(
+        self,
+        n_rows: int,
+        is_relative: bool,
+        transformed: bool = False,
+        seeks_symmetry: bool = False,
+    ) -> Plan:
+        plan = self._carry_on(n_rows)
+        parsimony = max(
+            plan.thrift.parsimony, self.rng.choice(FRESH_PARSIMONIES) * FEW_ROWS / n_rows
+        )
         return replace(
             plan,
             carries_on=False,
-            max_complexity=min(self.rng.choice(FRESH_COMPLEXITIES), self.max_complexity),
-            parsimony=max(plan.parsimony, self.rng.choice(FRESH_PARSIMONIES) * FEW_ROWS / n_rows),
-        )
-
-    def _transformed(self, is_relative: bool) -> View:
-        if not self.views:
-            return View(is_relative)
-        self.n_transformed += 1
-        return replace(
-            self.views[(self.n_transformed - 1) % len(self.views)], is_relative=is_relative
+            is_relative=is_relative,
+            transform=next(self.transforms[seeks_symmetry]) if transformed else None,
+            seeks_symmetry=seeks_symmetry,
+            thrift=Thrift(*self.rng.choice(THRIFTS), parsimony),
         )

@@ -28,6 +28,7 @@ SAVED_BY_RARE_EXPONENT = -4.0  # thirds and quarters, which must earn their plac
 SAVED_BY_UNIT = -2.5
 SAVED_BY_REDUNDANT_UNIT = 0.7  # for a weight that the data hardly determine
 
+NO_EVIDENCE = 1e-3  # rows; every weight then takes its nearest plain value
 LARGEST_INTEGER = 100
 LARGEST_PART = 12  # of a fraction
 POWERS_OF_TWO = (16, 32, 64)
@@ -47,7 +48,7 @@ class Snapper:
     """Offers plain values: `thorough`ly from the whole pool, or else only 0, 1 and -1."""
 
     def __init__(self, space: Space, units: Units | None, thorough: bool) -> None:
-        self.units = units
+        self.units, self.must_snap_exponents = units, not space.has_free_exponents
         self.exponents = Menu.of(entry for entry in _EXPONENTS if space.allows_exponent(entry[0]))
         named = _named_numbers(space.constants) if thorough else ()
         is_restricted = not space.can_divide or space.exponent_step == 1
@@ -63,6 +64,7 @@ class Snapper:
         roles, weights = program.roles, program.weights.copy()
         if self.units and not exponents:
             roles = roles | np.int32(op.UNIT_BEARING) * self.units.bearing(formula)
+        n_rows = NO_EVIDENCE if exponents and self.must_snap_exponents else n_rows
         menu = self.exponents if exponents else self.coefficients
         choices = np.full(len(weights), -1, np.int32)
         _, triangle, lengths, *_ = analysis.jacobian

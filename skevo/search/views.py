@@ -19,7 +19,8 @@ from skevo.search.gate import Gate
 from skevo.search.sample import Meter, Sample
 from skevo.search.space import Space
 
-ROUNDING_ROOM = 1e-4  # of |y|, so that the rounding of a large offset still counts as exact
+ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
+NO_SPREAD = 1e-14
 LEAST_SAME_SIGN = 0.8  # of the rows; noise may have flipped the rest, which are left out
 
 farcsin = BUILT_IN["arcsin"]
@@ -31,7 +32,7 @@ def sizes_of(y: Floats) -> Floats:
     spread = root_mean_square(y - y.mean())
     return (
         np.hypot(spread, ROUNDING_ROOM * y)
-        if ROUNDING_ROOM**3 * usual < spread < usual
+        if NO_SPREAD * usual < spread < usual
         else np.hypot(y, usual)
     )
 
@@ -41,9 +42,6 @@ class View:
     """The target as it is."""
 
     is_relative: bool = False
-
-    def applies(self, y: Floats, space: Space) -> bool:
-        return True
 
     def sample(self, table: Table, loss: Loss, meter: Meter) -> Sample:
         if self.is_relative:
@@ -92,7 +90,7 @@ class Power(Transformed):
     power: float = 1.0
 
     def transform(self, y: Floats) -> tuple[Floats, Floats]:
-        target = (y if self.power == -1 else np.where(y > 0, y, np.nan)) ** self.power
+        target = np.where(y > 0, y, np.nan) ** self.power
         return target, self.power * target / y
 
     def gate(self, gate: Gate) -> Gate:
@@ -119,7 +117,8 @@ class Sine(Transformed):
 
     def transform(self, y: Floats) -> tuple[Floats, Floats]:
         angle = y - self.quarter_turns * math.pi / 2
-        is_wide = np.ptp(y) > 0.5  # Over a narrow range the sine is a straight line.
+        # Over a narrow range the sine is a straight line; an angle stays within its half turn.
+        is_wide = np.ptp(y) > 0.5 and np.abs(angle).max() < 2
         angle = np.where((np.abs(angle) < math.pi / 2) & is_wide, angle, np.nan)
         return np.sin(angle), np.maximum(np.cos(angle), 0.1)
 
@@ -128,19 +127,16 @@ class Sine(Transformed):
         return add(call(farcsin, [formula]).terms + number(offset).terms)
 
 
-def transformed_views(y: Floats, space: Space) -> list[Transformed]:
-    """Those that suit this target and these operators, the most useful first."""
+def choose_view(y: Floats, space: Space, is_relative: bool, transform: int | None) -> View:
+    """The target as it is, or one of the transforms that suit it and the operators, in turn."""
     sign = 1.0 if np.median(y) >= 0 else -1.0
-    views = [
-        Power(sign=sign, power=-1),
-        Logarithm(sign=sign),
-        Power(sign=sign, power=2),
-        Power(sign=sign, power=-2),
-        Sine(),
-        Power(sign=sign, power=0.5),
-        Sine(quarter_turns=1),
-    ]
-    return [view for view in views if view.applies(y, space)]
+    powers = [Power(is_relative, sign, power) for power in (-1, 2, -2, 0.5)]
+    angles = [Sine(is_relative, quarter_turns=turns) for turns in (0, 1)]
+    views = [powers[0], powers[1], Logarithm(is_relative, sign), powers[2], *angles, powers[3]]
+    usable = [] if transform is None else [view for view in views if view.applies(y, space)]
+    return (
+        usable[transform % len(usable)] if usable and transform is not None else View(is_relative)
+    )
 
 
 _EXAMPLE = variable(0)

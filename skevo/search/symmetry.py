@@ -1,0 +1,113 @@
+"""Find fewer, better columns from the gradients of an approximate formula.
+
+Even a clumsy formula that fits well has nearly the true gradients, and those show symmetries.
+If df/da = -df/db, the law depends on a - b alone. If a*df/da = p*f + q*b*df/db, it is a**p times a
+function of b*a**q. This is dimensional analysis without units: an island then searches for a
+function of one or two groups, where it would have had to juggle every column.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from random import Random
+
+import numpy as np
+
+from skevo.fitting.table import Table
+from skevo.formula.assembly import Assembly
+from skevo.formula.editing import substituted
+from skevo.formula.normal_form import Factor, Sum, call, product, variable
+from skevo.formula.numbers import ONE, constant
+from skevo.formula.operators import fsub, fsum
+from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats
+from skevo.search.space import Space
+
+LARGEST_POWER = 6
+NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """y = prefactor * g(groups), for some unknown g."""
+
+    groups: tuple[Sum, ...]
+    prefactor: Sum
+
+    def table(self, table: Table) -> Table:
+        """The rows for g, weighted so that its errors count as those of y do."""
+        factor, *columns = (
+            Assembly(each).built.evaluate(table.columns) for each in (self.prefactor, *self.groups)
+        )
+        weights = table.weights * (factor / np.nanmax(np.abs(factor))) ** 2
+        reduced = replace(table, X=np.array(columns).T, y=table.y / factor, weights=weights)
+        return reduced[np.isfinite(reduced.X).all(axis=1) & np.isfinite(reduced.y)]
+
+    def restore(self, formula: Sum) -> Sum:
+        return product(ONE, (self.prefactor, ONE), (substituted(formula, self.groups), ONE))
+
+
+def find_reduction(
+    guide: Sum, table: Table, space: Space, tolerance: float, rng: Random
+) -> Reduction | None:
+    """The symmetries that `guide` has to within `tolerance`, or None if there are none."""
+    program = Assembly(guide).built
+    values = program.values(table.columns)
+    slopes, _ = program.differentiate(values, np.ones(len(table)))
+    rows = np.flatnonzero(program.code[:, 0] == op.INPUT).tolist()
+    rng.shuffle(rows)
+    columns = [
+        _Column(variable(int(program.code[row, 3])), values[row], slopes[row]) for row in rows
+    ]
+    # Every row gets an equal say, however steep or large the formula is there.
+    say = 1 / np.sqrt(values[-1] ** 2 + np.sum((values[rows] * slopes[rows]) ** 2, axis=0))
+    if len(rows) < 2 or not np.isfinite(say).all():
+        return None
+    if space.can_add:
+        columns = _merge_sums(columns, say, tolerance)
+    groups, prefactor = _merge_products(columns, values[-1], say, space, tolerance)
+    if not 0 < len(groups) < len(rows):
+        return None
+    return Reduction(tuple(product(ONE, *group) for group in groups), product(ONE, *prefactor))
+
+
+@dataclass(frozen=True)
+class _Column:
+    formula: Sum
+    values: Floats
+    slopes: Floats
+
+
+def _merge_sums(columns: list[_Column], say: Floats, tolerance: float) -> list[_Column]:
+    for a, b in combinations(columns, 2):
+        size = np.linalg.norm(say * a.slopes) + np.linalg.norm(say * b.slopes)
+        for sign, operator in ((1, fsum), (-1, fsub)):
+            if np.linalg.norm(say * (a.slopes - sign * b.slopes)) < tolerance * size:
+                formula = call(operator, [a.formula, b.formula])
+                merged = _Column(
+                    formula, a.values + sign * b.values, (a.slopes + sign * b.slopes) / 2
+                )
+                others = [each for each in columns if each is not a and each is not b]
+                return _merge_sums([merged, *others], say, tolerance)
+    return columns
+
+
+def _merge_products(
+    columns: Sequence[_Column], result: Floats, say: Floats, space: Space, tolerance: float
+) -> tuple[list[list[Factor]], list[Factor]]:
+    """Each column joins the prefactor and the groups so far, or else starts a group of its own."""
+    known = [say * result]
+    products: list[list[Factor]] = [[]]
+    for column in columns:
+        elasticity, basis = say * column.values * column.slopes, np.array(known)
+        step = space.exponent_step if column.values.min() > 0 else 1.0
+        powers = np.round(np.linalg.lstsq(basis.T, elasticity)[0] / step) * step
+        size = max(np.linalg.norm(elasticity), NEGLIGIBLE_GRADIENT * np.linalg.norm(known[0]))
+        is_explained = np.linalg.norm(elasticity - powers @ basis) < tolerance * size
+        if is_explained and np.abs(powers).max() <= LARGEST_POWER:
+            for factors, power in zip(products, powers.tolist(), strict=True):
+                factors.append((column.formula, constant(power)))
+        else:
+            known.append(elasticity)
+            products.append([(column.formula, ONE)])
+    return products[1:], products[0]
