@@ -89,8 +89,12 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         The target's unit; goes with `units`.
     guided : bool, default=True
         Aim the moves by the fit's sensitivities. False gives the plain genetic algorithm.
-    weights_popul, prob_func, prob_vertex, prob_crossover, cull_ratio, elite_ratio, alg_probMoo, prob_reduction
-        The population's rates, as for `FormulaPopulation`.
+    weights_popul : int, default=3
+        Fresh starting weight vectors to try, as for `FormulaPopulation`.
+    prob_func, prob_vertex, prob_crossover, prob_reduction : float
+        The rates of variation, as for `FormulaPopulation`.
+    cull_ratio, elite_ratio, alg_probMoo : float
+        The rates of selection, as for `FormulaPopulation`.
     warm_start : bool, default=False
         Start from the front of the last fit.
     callback : callable, optional
@@ -251,12 +255,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         compile_kernels()
         budget = Budget(self.max_iter, self.max_time)
         is_warm = self.warm_start and hasattr(self, "formula_")
-        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, reset=not is_warm)
+        self._n_warm_starts: int = self._n_warm_starts + 1 if is_warm else 0
+        rows, target = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, reset=not is_warm
+        )
         names = tuple(
             map(str, getattr(self, "feature_names_in_", default_names(self.n_features_in_)))
         )
         with reproducible_numerics():
-            table = Table.of(X, y, sample_weight)
+            table = Table.of(rows, target, sample_weight)
             pool, loss = table[:POOL_ROWS], resolve_loss(self.loss, table.y)
             problem = Problem(
                 pool, loss, self._gate(table, pool, names), rates, self.population_size
@@ -264,28 +271,32 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             settlers = [] if self.guesses is None else fitted_guesses(self.guesses, names, problem)
             if is_warm:
                 settlers += normal_forms(self.pareto_front_)
-                seed += self.n_iter_  # The same seed would walk the same paths again.
+                seed += self._n_warm_starts  # The same seed would walk the same paths again.
             self._search(Archipelago(problem, settlers, seed), table, names, budget)
 
     def _search(
         self, search: Archipelago, table: Table, names: tuple[str, ...], budget: Budget
     ) -> None:
-        watcher, n_jobs = Watcher(search, names, budget), 1 if self.callback else self.n_jobs
+        watcher = Watcher(search, names, budget)
+        n_jobs = self.n_jobs if self.callback is None else 1
+
+        def finish(reason: StopReason, budget: Budget) -> None:
+            finisher = Finisher(table, search.problem, names, budget)
+            front = finisher.front(search.constant, search.finalists(), self.model_selection)
+            self.pareto_front_, self.formula_ = front, front[front.chosen]
+            self.history_ = watcher.history()
+            self.n_iter_ = max(search.n_generations, 1)
+            self.stop_reason_ = reason.value
+
         try:
             with progress_bar(self.verbose, self.max_iter, " generations") as report:
                 observer = watcher.observer(report, self.callback)
                 reason = search.run(budget, seconds_to_reserve(table, budget), n_jobs, observer)
+            finish(reason, budget)
         except KeyboardInterrupt:
-            reason, budget = StopReason.INTERRUPTED, Budget(None, SECONDS_AFTER_INTERRUPT)
+            hurried = Budget(None, SECONDS_AFTER_INTERRUPT)
             search.rescue()
-        finisher = Finisher(table, search.problem, names, budget)
-        self.pareto_front_ = finisher.front(
-            search.constant, search.finalists(), self.model_selection
-        )
-        self.formula_ = self.pareto_front_[self.pareto_front_.chosen]
-        self.history_ = watcher.history()
-        self.n_iter_ = max(search.n_generations, 1)
-        self.stop_reason_ = reason.value
+            finish(StopReason.INTERRUPTED, hurried)
 
     def _gate(self, table: Table, pool: Table, names: tuple[str, ...]) -> Gate:
         operators = DEFAULT_OPERATORS if self.operators is None else self.operators

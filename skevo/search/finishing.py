@@ -43,32 +43,30 @@ def seconds_to_reserve(table: Table, budget: Budget) -> float:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     formula: Sum
     record: Record
     loss: float
-    expected_loss: float
+    expected_excess: float  # on new rows, above the loss of a perfect prediction
 
 
 class Finisher:
     def __init__(
         self, table: Table, problem: Problem, names: Sequence[str], budget: Budget
     ) -> None:
-        self.table, self.pool, self.loss, self.gate = (
-            table,
-            problem.pool,
-            problem.loss,
-            problem.gate,
-        )
-        self.names, self.budget = tuple(names), budget
+        self.table, self.names, self.budget = table, tuple(names), budget
+        self.pool, self.loss, self.gate = problem.pool, problem.loss, problem.gate
+        # Zero, except under a user's loss such as a likelihood.
+        perfect = self.loss.per_row(table.y, table.y)
+        self.least_loss = table.mean(np.nan_to_num(perfect, posinf=0, neginf=0))
         self.seconds_per_cell = 0.0
 
     def front(
         self, constant: Finalist, finalists: list[Finalist], model_selection: str
     ) -> ParetoFront:
         entries = self._entries(constant, finalists)
-        best = min(entries, key=lambda entry: (entry.expected_loss, entry.formula.complexity))
+        best = min(entries, key=lambda entry: (entry.expected_excess, entry.formula.complexity))
         # A rival that is no longer and no less accurate has lost to the best on other grounds.
         rivals = [
             entry
@@ -81,9 +79,16 @@ class Finisher:
         )
         if not is_number(front[0].formula):  # A bare column is simpler than a fitted constant.
             zero = self._measured(number(ZERO), self.pool)
-            front.insert(0, replace(zero, expected_loss=max(zero.loss, entries[0].expected_loss)))
-        chosen = {"auto": front.index(best), "accuracy": len(front) - 1, "score": _knee(front)}
-        records = [replace(e.record, loss=e.loss, expected_loss=e.expected_loss) for e in front]
+            expected = max(zero.expected_excess, entries[0].expected_excess)
+            front.insert(0, replace(zero, expected_excess=expected))
+        knee = _knee(front, self.least_loss)
+        chosen = {"auto": front.index(best), "accuracy": len(front) - 1, "score": knee}
+        records = [
+            replace(
+                each.record, loss=each.loss, expected_loss=self.least_loss + each.expected_excess
+            )
+            for each in front
+        ]
         return ParetoFront(map(FormulaTree, records), chosen[model_selection])
 
     def _entries(self, constant: Finalist, finalists: list[Finalist]) -> list[Entry]:
@@ -114,7 +119,7 @@ class Finisher:
         expected = float(np.exp(finalist.score * self.loss.degree / 2))
         if len(self.table) > POOL_ROWS and not self.loss.expects_outliers:
             expected *= self._surprise(finalist.formula, entry.loss)
-        return replace(entry, expected_loss=expected) if entry.loss < math.inf else None
+        return replace(entry, expected_excess=expected) if entry.loss < math.inf else None
 
     def _last_fit(self, finalist: Finalist, rows: Table) -> Sum | None:
         """The refitted formula, or the finalist's own if only that obeys the constraints."""
@@ -140,15 +145,17 @@ class Finisher:
         program = assemble(record.base)
         loss = table.mean(self.loss.per_row(table.y, program.evaluate(table.columns)))
         factor = covariance_factor(program, fitted_rows, self.loss)
-        return Entry(formula, replace(record, covariance_factor=factor), loss, loss)
+        loss = math.inf if math.isnan(loss) else loss
+        record = replace(record, covariance_factor=factor)
+        return Entry(formula, record, loss, loss - self.least_loss)
 
     def _surprise(self, formula: Sum, loss: float) -> float:
         """The loss on all rows over that on the pool, which may have lacked the worst of them."""
-        pool, table = self.pool, self.table
+        pool = self.pool
         on_pool = pool.mean(
             self.loss.excess(pool.y, Assembly(formula).built.evaluate(pool.columns))
         )
-        on_all = loss - table.mean(np.nan_to_num(self.loss.per_row(table.y, table.y)))
+        on_all = loss - self.least_loss
         rounding = pool.mean(
             self.loss.excess(pool.y, pool.y + math.sqrt(EXACT_MISFIT) * sizes_of(pool.y))
         )
@@ -170,10 +177,9 @@ def _thinned(ranked: list[Finalist], count: int) -> list[Finalist]:
     return best + others[:: math.ceil(len(others) / (count - len(best))) or 1]
 
 
-def _knee(front: list[Entry]) -> int:
+def _knee(front: list[Entry], least_loss: float) -> int:
     """Where the logarithm of the loss falls fastest with complexity, among accurate formulas."""
-    losses = np.array([entry.loss for entry in front])
-    losses = np.maximum(losses - 2 * min(losses[-1], 0), 1e-300)  # A user's loss may be negative.
+    losses = np.maximum([entry.loss - least_loss for entry in front], 1e-300)
     falls = -np.diff(np.log(losses), prepend=np.log(losses[0]))
     steps = np.maximum(np.diff([entry.formula.complexity for entry in front], prepend=0), 1)
     return int(np.argmax(np.where(losses <= KNEE_LOSS_RATIO * losses[-1], falls / steps, -1)))

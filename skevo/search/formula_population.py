@@ -1,6 +1,7 @@
 """`FormulaPopulation`: the genetic algorithm, one step at a time."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from numbers import Integral
 from random import Random
@@ -28,8 +29,9 @@ from skevo.running.threads import reproducible_numerics
 from skevo.search.finishing import record_of
 from skevo.search.gate import Gate
 from skevo.search.guide import Guide
-from skevo.search.nursery import nursery_for
+from skevo.search.nursery import Nursery, nursery_for
 from skevo.search.population import Population
+from skevo.search.problem import normal_forms
 from skevo.search.ranking import Member
 from skevo.search.rates import Rates
 from skevo.search.sample import Meter, Sample
@@ -45,7 +47,9 @@ SAME_LOSS = 1e-6  # Losses this near are equal, and the simpler formula is the b
 class FormulaPopulation:
     """A population of formulas that you evolve yourself. Iterating gives each as a `FormulaTree`.
 
-    `SymbolicRegressor` runs this same generation on each of its islands.
+    `SymbolicRegressor` runs this same generation on each of its islands. A formula that is
+    undefined on one of the rows is dropped, and the next generation fills its place. A pickle
+    holds the formulas and none of the rows.
 
     Parameters
     ----------
@@ -118,15 +122,15 @@ class FormulaPopulation:
         )
         self._rng = Random(draw_seed(random_state))
         self._lmd, self._names = float(lmd), default_names(input_num)
-        self._unfitted: list[Sum] = []
+        self._size = 0
+        # The formulas wait here, when new or unpickled, until rows make a population of them.
+        self._waiting: list[FormulaTree] = []
         self._population: Population | None = None
 
     def start_popul(self, n: int) -> Self:
         """Start afresh with `n` random formulas."""
         check_scalar(n, "n", Integral, min_val=1)
-        self._unfitted = Variation(self._gate.space, self._rates, self._rng).random_formulas(n)
-        self._population = None
-        return self
+        return self._start(Variation(self._gate.space, self._rates, self._rng).random_formulas(n))
 
     def start_popul_func(self, n: int, formula: FormulaTree | str) -> Self:
         """Start afresh with `n` copies of a formula; text names the columns x0, x1, ..."""
@@ -142,8 +146,7 @@ class FormulaPopulation:
             raise ValueError(f"formula is defined nowhere: {error}") from error
         if not space.contains(start):
             raise ValueError(f"formula {formula} needs more than my_func and weights_num allow.")
-        self._unfitted, self._population = [start] * n, None
-        return self
+        return self._start([start] * n)
 
     def ask(self, inp: ArrayLike, targ: ArrayLike) -> Self:
         """One generation, with weights drawn but not fitted."""
@@ -191,6 +194,7 @@ class FormulaPopulation:
         """Prune and snap every formula's needless weights. Like terms are always merged."""
         if population := self._population:
             population.members = [population.nursery.reduced(each) for each in population.members]
+            self.sort()
         return self
 
     def sort(self) -> Self:
@@ -203,24 +207,23 @@ class FormulaPopulation:
 
     def predict(self, inp: ArrayLike) -> Floats:
         """The best formula's values; `inp` has shape (n,) or (n, input_num)."""
-        return self._tree(self._best()).predict(inp)
+        return self._leader().predict(inp)
 
     def get_weights(self) -> Floats:
         """The best formula's weights."""
-        return self._tree(self._best()).weights
+        return self._leader().weights
 
     def to_str(self) -> str:
         """The best formula as text."""
-        return self._tree(self._best()).to_str()
+        return self._leader().to_str()
 
     def __len__(self) -> int:
-        return len(self._population.members if self._population else self._unfitted)
+        return len(self._population.members if self._population else self._waiting)
 
     def __iter__(self) -> Iterator[FormulaTree]:
         if self._population:
             return map(self._tree, self._population.members)
-        records = [record_of(formula, self._names, self._gate) for formula in self._unfitted]
-        return (FormulaTree(replace(record, lmd=self._lmd)) for record in records)
+        return map(copy, self._waiting)  # A tree can be fitted in place.
 
     def __getstate__(self) -> dict[str, Any]:
         """The settings, and the formulas in their saved form. The rows stay behind."""
@@ -235,6 +238,7 @@ class FormulaPopulation:
                 "lmd": self._lmd,
                 **vars(self._rates),
             },
+            "size": self._size,
             "formulas": list(self),
             "random": self._rng.getstate(),
         }
@@ -242,7 +246,13 @@ class FormulaPopulation:
     def __setstate__(self, state: dict[str, Any]) -> None:
         FormulaPopulation.__init__(self, **state["parameters"])
         self._rng.setstate(state["random"])
-        self._unfitted = [to_normal_form(formula.base) for formula in state["formulas"]]
+        self._size, self._waiting = state["size"], state["formulas"]
+
+    def _start(self, formulas: list[Sum]) -> Self:
+        records = [record_of(formula, self._names, self._gate) for formula in formulas]
+        self._waiting = [FormulaTree(replace(record, lmd=self._lmd)) for record in records]
+        self._size, self._population = len(formulas), None
+        return self
 
     def _meet(self, inp: ArrayLike, targ: ArrayLike, max_steps: int | None) -> None:
         """Score the present formulas on these rows, unless that has just been done."""
@@ -254,22 +264,31 @@ class FormulaPopulation:
             return
         sample = Sample(table, Loss(), Meter())
         nursery = nursery_for(sample, self._gate, self._rates, self._rng)
-        nursery.max_steps = max_steps
-        population = Population(nursery, None, old.size if old else len(self))
-        population.adopt([member.formula for member in old.members] if old else self._unfitted)
+        # A guided nursery would reshape the formulas as it took them in.
+        plain = Nursery(sample, self._gate, self._rates, self._rng)
+        nursery.max_steps = plain.max_steps = max_steps
+        population = Population(nursery, None, self._size)
+        formulas = [each.formula for each in old.members] if old else normal_forms(self._waiting)
+        population.members = [member for each in formulas for member in plain.raise_child(each)]
+        if not population.members:
+            raise ValueError("None of the population's formulas is defined on all of these rows.")
         if self._rates.guided:
             generator = np.random.default_rng(self._rng.getrandbits(63))
             inputs = screen(sample.X, sample.y, [], generator, sample.meter)
             population.guide = Guide(sample, self._gate, inputs, LIBRARY_SIZE, self._rng)
             population.seeds = seeds(sample, inputs, self._gate.space.max_complexity)
-        if not population.members:
-            raise ValueError("None of the population's formulas is defined on all of these rows.")
         self._population = population
 
     def _met(self) -> Population:
         if self._population is None:
-            raise NotFittedError("The population has seen no rows: call fit, run or runfit first.")
+            raise NotFittedError("The population holds no rows: call fit, run or runfit first.")
         return self._population
+
+    def _leader(self) -> FormulaTree:
+        """The best formula. A pickle keeps it first, with its loss."""
+        if self._population is None and self._waiting and self._waiting[0].loss is not None:
+            return self._waiting[0]
+        return self._tree(self._best())
 
     def _last_fit(self, member: Member, max_steps: int) -> Member:
         nursery, program = self._met().nursery, Assembly(member.formula).built
@@ -292,10 +311,8 @@ class FormulaPopulation:
 
     @reproducible_numerics()
     def _tree(self, member: Member) -> FormulaTree:
-        record, table = (
-            record_of(member.formula, self._names, self._gate),
-            self._met().nursery.sample.table,
-        )
+        record = record_of(member.formula, self._names, self._gate)
+        table = self._met().nursery.sample.table
         program = assemble(record.base)
         loss = table.mean((table.y - program.evaluate(table.columns)) ** 2)
         factor = covariance_factor(program, table, Loss())

@@ -9,7 +9,7 @@ import numpy as np
 from skevo.formula.assembly import Assembly
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
-from skevo.kernels.program import Columns
+from skevo.kernels.program import Columns, Program
 from skevo.search.probes import Box
 
 SEARCH_POINTS = 256
@@ -17,6 +17,10 @@ FINAL_POINTS = 8192
 ZOOMS = 8  # rounds that close in on the points nearest to a violation
 ZOOM_CENTRES = 16
 ZOOM_POINTS = 1024
+JUMPING = (op.WHERE, op.EXTERNAL)  # These can step the wrong way where no slope shows it.
+STRIDE = 1 / 16  # of a column's range, to either side of a point
+HALVINGS = 16
+ROUNDING = 1e-11  # of the formula's largest value
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,10 @@ class Monotonic:
     def parse(cls, monotonic_cst: Any, names: Sequence[str], box: Box) -> "Monotonic | None":
         if monotonic_cst is None:
             return None
-        if isinstance(monotonic_cst, Mapping):
-            if unknown := [name for name in monotonic_cst if name not in names]:
+        labels = list(monotonic_cst.keys()) if hasattr(monotonic_cst, "keys") else []
+        # A pandas Series goes by its labels if they are names, and else by position.
+        if isinstance(monotonic_cst, Mapping) or any(isinstance(each, str) for each in labels):
+            if unknown := [name for name in labels if name not in names]:
                 raise ValueError(f"monotonic_cst names {unknown}, which are no columns of X.")
             monotonic_cst = [monotonic_cst.get(name, 0) for name in names]
         directions = np.asarray(monotonic_cst, object)
@@ -43,12 +49,17 @@ class Monotonic:
         return cls(directions.astype(np.float64), box, points) if directions.any() else None
 
     def holds_at_first_sight(self, assembly: Assembly) -> bool:
-        return bool(self._margins(assembly, self.points).min() >= 0)
+        if not self._margins(assembly, self.points).min() >= 0:
+            return False
+        may_jump = any(opcode in JUMPING for opcode in assembly.built.code[:, 0].tolist())
+        return not (may_jump and self._steps_back(assembly.built, self.points))
 
     def holds(self, assembly: Assembly) -> bool:
         """Look hard for a violation: densely at first, then around the weakest slopes."""
         rng, box = np.random.default_rng(1), self.box
         points = box.corners_and_interior(FINAL_POINTS, rng)
+        if self._steps_back(assembly.built, points):
+            return False
         for zoom in range(ZOOMS):
             margins = self._margins(assembly, points)
             if not margins.min() >= 0:
@@ -58,6 +69,22 @@ class Monotonic:
             points += rng.standard_normal(points.shape) * (box.high - box.low) * 0.25 * 0.5**zoom
             points = np.clip(points, box.low, box.high)
         return True
+
+    def _steps_back(self, program: Program, points: Floats) -> bool:
+        """Stride across each point along one column, then keep the half that gains less."""
+        box, along = self.box, np.zeros_like(points)
+        columns = np.resize(np.flatnonzero(self.directions), len(points))
+        along[np.arange(len(points)), columns] = self.directions[columns]
+        stride = STRIDE * (box.high - box.low) * along
+        start, end = (np.clip(points + sign * stride, box.low, box.high) for sign in (-1, 1))
+        before, after = (program.evaluate(Columns.of(each)) for each in (start, end))
+        for _ in range(HALVINGS):
+            middle = (start + end) / 2
+            between = program.evaluate(Columns.of(middle))
+            is_first = between - before < after - between
+            before, after = np.where(is_first, [before, between], [between, after])
+            start, end = np.where(is_first[:, None], [start, middle], [middle, end])
+        return bool((before - after).max() > ROUNDING * np.abs(before).max())
 
     def _margins(self, assembly: Assembly, points: Floats) -> Floats:
         """Each point's least slope in a required direction, as a share of that column's largest."""

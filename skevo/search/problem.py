@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import sympy
 
@@ -12,7 +13,7 @@ from skevo.fitting.table import Table
 from skevo.formula.conversion import to_normal_form
 from skevo.formula.normal_form import Sum
 from skevo.formula.parsing import parse
-from skevo.formula.tree import FormulaTree
+from skevo.formula.tree import FormulaTree, default_names
 from skevo.formula.vertex import assemble, with_values
 from skevo.search.gate import Gate
 from skevo.search.rates import Rates
@@ -20,7 +21,7 @@ from skevo.search.rates import Rates
 POOL_ROWS = 4096  # Finalists are judged on at most these; only the last fit sees the rest.
 GUESS_STEPS = 50
 
-Guess = str | sympy.Expr | FormulaTree
+Guess: TypeAlias = str | sympy.Expr | FormulaTree
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,17 @@ def fitted_guesses(
     guesses: Guess | Iterable[Guess], names: Sequence[str], problem: Problem
 ) -> list[Sum]:
     """The user's guesses in normal form, with weights that suit the data."""
-    is_one = isinstance(guesses, Guess) or not isinstance(guesses, Iterable)
+    if isinstance(guesses, str) or not isinstance(guesses, Iterable):
+        guesses = [guesses]
     formulas, space = [], problem.gate.space
-    for guess in [guesses] if is_one else guesses:
+    for guess in guesses:
         try:
             if not isinstance(guess, FormulaTree):
                 base, _ = parse(guess, names, space.operators)
-            elif len(guess.feature_names) == len(names):
+            elif _are_same_columns(guess.feature_names, names):
                 base = guess.base
             else:
-                raise ValueError(
-                    f"{guess} is for {len(guess.feature_names)} columns, not {len(names)}."
-                )
+                raise ValueError(f"{guess} is for the columns {guess.feature_names}, not {names}.")
             program = assemble(base)
             best_start(program, problem.pool, problem.loss, GUESS_STEPS)
             formula = to_normal_form(with_values(base, program.weights.tolist()))
@@ -62,6 +62,12 @@ def fitted_guesses(
             )
         formulas.append(formula)
     return formulas
+
+
+def _are_same_columns(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Columns without names match by position."""
+    named = {tuple(some), tuple(others)} - {default_names(len(some))}
+    return len(some) == len(others) and len(named) <= 1
 
 
 def normal_forms(formulas: Iterable[FormulaTree]) -> list[Sum]:

@@ -21,7 +21,7 @@ from skevo.running.extras import import_extra
 TOLERANCE = 1e-9
 GROUP_EXPONENTS = (1, -1, 2, -2)
 MOST_GROUP_CANDIDATES = 60_000
-HOMOGENEOUS = ("abs", "min", "max")  # These keep the unit of their arguments.
+HOMOGENEOUS = ("abs", "min", "max", "where")  # These keep the unit of the values they choose from.
 
 
 class InconsistentUnitsError(ArithmeticError):
@@ -61,7 +61,7 @@ class Units:
     def of_weights(self, formula: Sum) -> list[Floats]:
         """Each weight's unit. Raises InconsistentUnitsError if no units would do."""
         found: list[Floats] = []
-        self._of_sum(formula, self.target_power * self._unit_vector(-1), found)
+        self._of_sum(formula.terms, self.target_power * self._unit_vector(-1), found)
         return found
 
     def bearing(self, formula: Sum) -> NDArray[np.bool_]:
@@ -105,15 +105,15 @@ class Units:
     def _is_pure(self, unit: Floats) -> bool:
         return max(map(abs, (unit @ self.dimensions).tolist())) < TOLERANCE
 
-    def _of_sum(self, formula: Sum, wanted: Floats | None, found: list[Floats]) -> Floats:
-        """The sum's unit: `wanted` if given, or else that of a term with an exact coefficient."""
-        terms = [(term, *self._of_factors(term)) for term in formula.terms]
+    def _of_sum(self, terms: Sequence[Term], wanted: Floats | None, found: list[Floats]) -> Floats:
+        """The unit that the terms share: `wanted` if given, or else that of a rigid one."""
+        measured = [(term, *self._of_factors(term)) for term in terms]
         if wanted is None:
-            wanted = min(terms, key=lambda each: type(each[0].coefficient) is not Constant)[1]
-        for term, unit, inner in terms:
+            wanted = max(measured, key=lambda each: _is_rigid(each[0]))[1]
+        for term, unit, inner in measured:
             if type(term.coefficient) is not Constant:
                 found.append(wanted - unit)
-            elif term.coefficient is not ZERO and not self._is_pure(wanted - unit):
+            elif _is_rigid(term) and not self._is_pure(wanted - unit):
                 raise InconsistentUnitsError
             found += inner
         return wanted
@@ -127,7 +127,7 @@ class Units:
             elif isinstance(base, Call):
                 unit = self._of_call(base, pure, inner)
             else:
-                unit = self._of_sum(base, None, inner)
+                unit = self._of_sum(base.terms, None, inner)
             total = total + exponent * unit
             if type(exponent) is not Constant:
                 inner.append(pure)
@@ -136,13 +136,15 @@ class Units:
     def _of_call(self, base: Call, pure: Floats, found: list[Floats]) -> Floats:
         arguments, name = base.arguments, base.operator.name
         if name == "where":
-            self._of_sum(arguments[0], None, found)
+            self._of_sum(arguments[0].terms, None, found)
             arguments = arguments[1:]
-        unit = None if name in (*HOMOGENEOUS, "where") else pure
-        for argument in arguments:
-            unit = self._of_sum(argument, unit, found)
-        assert unit is not None
-        return unit
+        terms = [term for argument in arguments for term in argument.terms]
+        return self._of_sum(terms, None if name in HOMOGENEOUS else pure, found)
+
+
+def _is_rigid(term: Term) -> bool:
+    """Whether the term has one unit only. A weight takes any, and so does zero."""
+    return type(term.coefficient) is Constant and term.coefficient is not ZERO
 
 
 def _parse_unit(label: str, text: Any) -> tuple[dict[str, float], dict[str, float]]:

@@ -1,0 +1,86 @@
+"""The rewrites are identities where their assumptions hold, which these formulas see to.
+
+Columns and brackets are positive, and no number is merely near a value that a rewrite rounds to.
+"""
+
+import re
+from random import Random
+
+import numpy as np
+import pytest
+
+from skevo.formula.conversion import to_vertex
+from skevo.formula.storage import Record
+from skevo.formula.tree import FormulaTree
+from skevo.search import algebra
+from tests.search.support import NAMES, formula, rows, values
+
+X = rows()
+PARTS = ("x", "y", "z", "x*y", "x/z", "y**2", "sqrt(z)", "exp(x)", "1/y", "z**3/x")
+PLACES = ("{}", "{}", "z + x*({})", "tanh(({})/50)", "y/(1 + ({})**2)")
+FREE_EXPONENT = 1.37
+# a and b are weights and p is a free exponent; u, v and t stand for random parts.
+FAMILIES = {
+    algebra.expand: ["a*u*(v + b*t)", "u*(v - t)**2", "(u + v)*(t - a)", "a*(u + 1)**2/v"],
+    algebra.collect: ["a*u*v + 7*a*u*t", "u/v + t", "u/(v + 1) - t", "u*v + u*t + u", "2*u - 4*v"],
+    algebra.rescale_bracket: ["a*u/sqrt(v + b*t)", "u*(v + t)**2", "u/(v + a)", "u*(v + t)**p"],
+    algebra.move_coefficient: ["a*sqrt(u + b*v)", "-a/(u + b*v)", "a*t*(u + b)**3"],
+    algebra.regroup_powers: ["a*sqrt(x)*sqrt(y)*u", "sqrt(a*x*y)/z", "x**p/y**p", "(x*y)**p"],
+    algebra.complete_square: ["a*u + b*u/v + u/v**2", "a*x**2 + b*x + 3", "x**2 - 2*x*y + a*y**2"],
+    algebra.rewrite_waves: [
+        *("a*sin(u)", "v*cos(b*u)", "sin(u - v)**2", "cos(u)**4", "1/(2 + cos(u))"),
+        *(f"{wave}(u + {quarters}*pi/2)" for wave in ("sin", "cos") for quarters in (-1, 1, 2, 3)),
+    ],
+    algebra.regroup_logarithms: ["a*log(b*x*y**2)", "a*log(u + 1) - a*log(v)", "log(x) + 2*log(y)"],
+}
+
+
+def shown(formula):
+    return repr(FormulaTree(Record(to_vertex(formula), NAMES)))
+
+
+def random_formula(templates, rng):
+    text = rng.choice(templates)
+    for letter, part in zip("uvt", rng.sample(PARTS, 3), strict=True):
+        text = re.sub(rf"\b{letter}\b", f"({part})", text)
+    text = rng.choice(PLACES).format(text)
+    names = FormulaTree.parse(text, NAMES).weight_names
+    return formula(text, *(FREE_EXPONENT if n == "p" else rng.uniform(0.3, 2.7) for n in names))
+
+
+def test_every_rewrite_is_tested():
+    assert {*FAMILIES, algebra.straighten, algebra.drop_part} == set(algebra.REWRITES)
+
+
+@pytest.mark.parametrize("rewrite", FAMILIES, ids=lambda rewrite: rewrite.__name__)
+def test_an_identity_keeps_a_formulas_values(rewrite):
+    rng, n_changed = Random(0), 0
+    for _ in range(100):
+        original = random_formula(FAMILIES[rewrite], rng)
+        for rewritten in algebra.rewritings(original, [rewrite]):
+            n_changed += rewritten.shape != original.shape
+            np.testing.assert_allclose(
+                values(rewritten, X),
+                values(original, X),
+                rtol=1e-8,
+                atol=1e-10,
+                err_msg=f"{shown(original)} became {shown(rewritten)}",
+            )
+    assert n_changed > 30
+
+
+@pytest.mark.parametrize(
+    "text", ["sin(a*x)/a", "(cos(a*x) - 1)/a**2", "(sqrt(2 + a*x) - sqrt(2))/a"]
+)
+def test_straightening_keeps_the_values_of_a_function_of_something_tiny(text):
+    original = formula(text, 1e-4)
+    (straight,) = algebra.straighten(original)
+    assert FormulaTree(Record(to_vertex(straight), NAMES)).sympy().is_polynomial()
+    np.testing.assert_allclose(values(straight, X), values(original, X), rtol=1e-3)
+
+
+def test_dropping_removes_one_term_or_one_weighted_factor():
+    found = algebra.drop_part(formula("x*sin(a*y) + z"))
+    assert {each.shape for each in found} == {
+        formula(text).shape for text in ("z", "x*sin(a*y)", "x + z")
+    }
