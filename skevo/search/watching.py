@@ -58,10 +58,10 @@ class Watcher:
         return observe
 
     def history(self) -> dict[str, NDArray[Any]]:
-        champions = [
-            *self.search.champions,
-            (self.search.n_generations, self.search.hall.champion.formula),
-        ]
+        champions = list(self.search.champions)
+        last = self.search.n_generations, self.search.hall.champion.formula
+        if champions[-1] != last:
+            champions.append(last)
         formulas = [self._measured(formula) for _, formula in champions]
         return {
             "generation": np.array([generation for generation, _ in champions]),

@@ -71,6 +71,11 @@ def test_the_history_leads_from_a_constant_to_the_chosen_formula(noisy_model):
     assert history["complexity"][-1] == noisy_model.formula_.complexity
 
 
+def test_the_history_does_not_repeat_a_lead_taken_at_the_very_end():
+    X = uniform()
+    assert fitted(X, X.prod(axis=1), max_iter=1).history_["generation"].tolist() == [0, 1]
+
+
 class Interrupting:
     """Squared error, with Ctrl-C pressed during one of its calls."""
 
