@@ -1,12 +1,14 @@
 """From an operator's SymPy expression to the kernels' instructions."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 
+import numpy as np
 import sympy
 
 from skevo.kernels import external
 from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler
 
 # Given the operands of an operator's arguments, emits instructions and returns their result.
@@ -87,8 +89,24 @@ def _lower_piecewise(expression: sympy.Piecewise, symbols: Sequence[sympy.Symbol
     )
 
 
+def vectorized(expression: sympy.Expr, symbols: Sequence[sympy.Symbol]) -> Callable[..., Floats]:
+    """The expression as a function of arrays. Raises ValueError if there is none."""
+    try:
+        function = sympy.lambdify(symbols, expression, ["scipy", "numpy"])
+        with np.errstate(all="ignore"):
+            function(*np.full((len(symbols), 2), 0.5))
+    except (NameError, NotImplementedError, TypeError, ValueError) as error:
+        raise ValueError(f"neither NumPy nor SciPy can evaluate {expression}") from error
+    return function
+
+
+@cache  # Handles are never freed, and each unpickled copy of an operator asks for one.
+def _handle(expression: sympy.Expr, symbols: tuple[sympy.Symbol, ...]) -> int:
+    return external.register(vectorized(expression, symbols))
+
+
 def _lower_external(expression: sympy.Expr, symbols: Sequence[sympy.Symbol]) -> Recipe:
-    handle = external.register(sympy.lambdify(symbols, expression, ["scipy", "numpy"]))
+    handle = _handle(expression, tuple(symbols))
 
     def recipe(assembler: Assembler, operands: Sequence[int]) -> int:
         adjacent = [assembler.copy(operand) for operand in operands]

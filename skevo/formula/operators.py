@@ -51,13 +51,14 @@ class Operator:
     def __init__(
         self, name: str, function: Callable[..., Any], complexity: int = FUNCTION_COMPLEXITY
     ) -> None:
-        if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
-            raise ValueError(f"An operator's name must be an identifier, got {name!r}.")
-        check_scalar(complexity, "complexity", Integral, min_val=1)
-        self.name, self.complexity, self.arity = name, int(complexity), _arity(name, function)
+        self._introduce(name, complexity)
+        self.arity = _arity(name, function)
         try:
-            self.expression = sympy.sympify(function(*self.symbols), strict=True)
-            self._definition = to_data(self.expression, self.symbols)
+            written = sympy.sympify(function(*self.symbols), strict=True)
+            self._definition = to_data(written, self.symbols)
+            # By way of the saved form, so that a loaded copy is this very operator.
+            self.expression = from_data(self._definition, self.symbols)
+            self.emit = lower(self.expression, self.symbols)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"Operator {name!r} must be written with SymPy's functions, "
@@ -71,7 +72,7 @@ class Operator:
 
     @cached_property
     def emit(self) -> Recipe:
-        """Appends this operation to a program."""
+        """Appends this operation to a program. A loaded operator prepares it on first use."""
         return lower(self.expression, self.symbols)
 
     def __call__(self, *arguments: ArrayLike) -> Floats:
@@ -84,8 +85,8 @@ class Operator:
         columns = Columns.of(table.reshape(self.arity, -1).T)
         return assembler.program(result).evaluate(columns).reshape(table.shape[1:])
 
-    def __getstate__(self) -> dict[str, Any]:
-        # This is also the operator's part of a formula's JSON, so it must stay readable.
+    def _state(self) -> dict[str, Any]:
+        """The operator as plain data, for pickles and for a formula's JSON."""
         return {
             "name": self.name,
             "arity": self.arity,
@@ -93,20 +94,35 @@ class Operator:
             "expression": self._definition,
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.name, self.arity, self.complexity = state["name"], state["arity"], state["complexity"]
-        check_scalar(self.arity, "arity", int, min_val=1, max_val=MOST_ARGUMENTS)
-        check_scalar(self.complexity, "complexity", int, min_val=1)
-        if not self.name.isidentifier():
-            raise ValueError("an operator's name is no identifier")
-        self._definition = state["expression"]
-        self.expression = from_data(self._definition, self.symbols)
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> "Operator":
+        """Pickles name this method. A built-in operator comes back as itself, so `is` finds it."""
+        name = state["name"]
+        if name in BUILT_IN and BUILT_IN[name]._state() == state:
+            return BUILT_IN[name]
+        operator = cls.__new__(cls)
+        operator._introduce(name, state["complexity"])
+        operator.arity = check_scalar(
+            state["arity"], "arity", int, min_val=1, max_val=MOST_ARGUMENTS
+        )
+        operator._definition = state["expression"]
+        operator.expression = from_data(operator._definition, operator.symbols)
+        return operator
+
+    def _introduce(self, name: str, complexity: int) -> None:
+        if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name):
+            raise ValueError(f"An operator's name must be an identifier, got {name!r}.")
+        self.name = name
+        self.complexity = int(check_scalar(complexity, "complexity", Integral, min_val=1))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Operator._from_state, (self._state(),)
 
     def __eq__(self, other: object) -> bool:
         return self is other or (
             isinstance(other, Operator)
             and self.name == other.name
-            and self.__getstate__() == other.__getstate__()
+            and self._state() == other._state()
         )
 
     def __hash__(self) -> int:
@@ -126,7 +142,7 @@ def _arity(name: str, function: Callable[..., Any]) -> int:
     return arity
 
 
-BUILT_IN = {
+BUILT_IN: dict[str, Operator] = {
     operator.name: operator
     for operator in (
         Operator("add", lambda a, b: a + b, 1),

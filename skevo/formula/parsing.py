@@ -27,6 +27,7 @@ from skevo.formula.vertex import (
     MOST_DEPTH,
     FormulaVertex,
     constant_vertex,
+    is_too_large,
     operation,
     value_of,
 )
@@ -37,7 +38,8 @@ FIRST_WEIGHT = 1.0
 
 _BINARY = {ast.Add: fsum, ast.Sub: fsub, ast.Mult: fmul, ast.Div: fdev, ast.Pow: fpow}
 _SYMPY_NAMES = {"asin": "arcsin", "atan": "arctan", "Abs": "abs", "Min": "min", "Max": "max"}
-_REWRITTEN = re.compile(r"`(?:[^`]|``)*`|[\w.]+|\s|.")
+# A quoted name, a word or one character. \w lacks the vowel signs and accents of many scripts.
+_REWRITTEN = re.compile(r"`(?:[^`]|``)*`|(?:[\w.]|[^\x00-\x7f\s])+|\s|.")
 
 
 def parse(
@@ -48,10 +50,10 @@ def parse(
     if isinstance(source, str):
         root = _TextReader(source, reader).read()
     elif isinstance(source, sympy.Expr):
-        root = reader.from_sympy(source, 1)
+        root = _SympyReader(reader).read(source)
     else:
         raise TypeError(f"A formula must be text or a SymPy expression, got {source!r}.")
-    if root.depth > MOST_DEPTH or root.complexity > MOST_COMPLEXITY:
+    if is_too_large(root):
         raise ValueError(_TOO_LARGE)
     return root, reader.weight_names
 
@@ -84,34 +86,47 @@ class _Reader:
             self.weight_names.append(name)
         return FormulaVertex("w", None, self.weight_names.index(name), FIRST_WEIGHT)
 
-    def from_sympy(self, expression: sympy.Expr, depth: int) -> FormulaVertex:
-        if depth > MOST_DEPTH:
+
+class _SympyReader:
+    """Turns SymPy's long sums and products into binary ones."""
+
+    def __init__(self, reader: _Reader) -> None:
+        self.reader = reader
+        self.parts_left = 2 * MOST_COMPLEXITY  # Shared parts can make a small expression vast.
+
+    def read(self, expression: sympy.Expr, depth: int = 1) -> FormulaVertex:
+        self.parts_left -= 1
+        if depth > MOST_DEPTH or self.parts_left < 0:
             raise ValueError(_TOO_LARGE)
         if expression.is_Symbol:
-            return self.leaf(expression.name)
-        if expression.is_Rational and expression.q != 1:
-            return operation(fdev, _constant(expression.p), _constant(expression.q))
-        if expression.is_Atom and expression.is_real and math.isfinite(expression):
+            return self.reader.leaf(expression.name)
+        if expression.is_Atom and (expression.is_Integer or not expression.is_Rational):
+            if not (expression.is_real and math.isfinite(expression)):
+                raise ValueError("The formula holds a number that is not real and finite.")
             return _constant(float(expression))
-        head, parts = type(expression).__name__, expression.args
-        if head == "Pow" and parts[1] == sympy.S.Half:
-            return operation(fsqrt, self.from_sympy(parts[0], depth + 1))
-        if (
-            head == "Piecewise"
-            and len(parts) == 2
-            and isinstance(parts[0].cond, sympy.Gt | sympy.Lt)
-        ):
-            condition = parts[0].cond
-            head, parts = "where", (condition.gts - condition.lts, parts[0].expr, parts[1].expr)
-        operator = self.operators.get(head) or BUILT_IN.get(_SYMPY_NAMES.get(head, head.lower()))
-        if operator is None or not (
-            len(parts) == operator.arity or operator.arity == 2 < len(parts)
-        ):
-            raise ValueError(f"No operator is known for {head} in the formula; add an Operator.")
-        children = [self.from_sympy(part, depth + 1) for part in parts]
+        operator, parts = self._split(expression)
+        first, *others = (self.read(part, depth + 1) for part in parts)
         if operator.arity != 2:
-            return operation(operator, *children)
-        return reduce(lambda left, right: operation(operator, left, right), children)
+            return operation(operator, first, *others)
+        return reduce(lambda left, right: operation(operator, left, right), others, first)
+
+    def _split(self, expression: sympy.Expr) -> tuple[Operator, Sequence[sympy.Expr]]:
+        head, parts = type(expression).__name__, expression.args
+        if expression.is_Rational:
+            return fdev, expression.as_numer_denom()
+        if head == "Pow" and parts[1] == sympy.S.Half:
+            return fsqrt, parts[:1]
+        if head == "Piecewise" and len(parts) == 2 and parts[1].cond is sympy.true:
+            (value, condition), (otherwise, _) = parts
+            if isinstance(condition, sympy.Gt | sympy.Lt):
+                return BUILT_IN["where"], (condition.gts - condition.lts, value, otherwise)
+            if isinstance(condition, sympy.Ge | sympy.Le):
+                return BUILT_IN["where"], (condition.lts - condition.gts, otherwise, value)
+        name = _SYMPY_NAMES.get(head, head.lower())
+        operator = self.reader.operators.get(head) or BUILT_IN.get(name)
+        if operator and (len(parts) == operator.arity or operator.arity == 2 < len(parts)):
+            return operator, parts
+        raise ValueError(f"No operator is known for {head} in the formula; add an Operator.")
 
 
 class _TextReader:

@@ -17,6 +17,7 @@ from skevo.kernels.instructions import Floats
 FORMAT = "skevo.formula"
 VERSION = 1
 MOST_CHARACTERS = 20_000_000
+MOST_OPERATORS = 50  # of a user's own, in one formula
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,15 @@ def dump(record: Record) -> str:
         "format": FORMAT,
         "version": VERSION,
         "feature_names": record.feature_names,
-        "operators": [each.__getstate__() for name, each in used.items() if name not in BUILT_IN],
+        "operators": [each._state() for name, each in used.items() if name not in BUILT_IN],
         "tree": _dump_vertex(record.base),
         "weights": [value for _, value in sorted(weights_of(record.base).items())],
         "weight_names": record.weight_names,
         "weight_units": record.weight_units,
-        "covariance_factor": factor
-        if factor is None
-        else [list(map(_plain, row)) for row in factor],
+        "covariance_factor": None if factor is None else [[*map(_plain, row)] for row in factor],
         "loss": _plain(record.loss),
         "expected_loss": _plain(record.expected_loss),
-        "lmd": record.lmd,
+        "lmd": float(record.lmd),
     }
     return json.dumps(document, allow_nan=False)
 
@@ -75,14 +74,7 @@ def load(text: str | bytes) -> Record:
         _require(type(version) is int and version >= 1, "its version is no positive integer")
         if version <= VERSION:
             return _load_record(document)
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except Exception as error:  # SymPy's constructors refuse nonsense with errors of every kind.
         raise ValueError(f"The saved formula is damaged: {str(error)[:200]}") from error
     raise ValueError(
         f"The saved formula has format version {version}, which is newer than this skevo "
@@ -92,11 +84,11 @@ def load(text: str | bytes) -> Record:
 
 def _load_record(document: dict[str, Any]) -> Record:
     names, weights = _texts(document["feature_names"]), document["weights"]
+    _require(len(set(names)) == len(names), "it names a column twice")
     operators = dict(BUILT_IN)
-    _require(len(document["operators"]) <= MOST_COMPLEXITY, "it has too many operators")
+    _require(len(document["operators"]) <= MOST_OPERATORS, "it has too many operators")
     for state in document["operators"]:
-        operator = Operator.__new__(Operator)
-        operator.__setstate__(state)
+        operator = Operator._from_state(state)
         _require(operator.name not in operators, "it defines an operator twice")
         operators[operator.name] = operator
     vertices_left = MOST_COMPLEXITY

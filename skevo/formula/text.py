@@ -33,12 +33,8 @@ def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constan
             return f"{vertex.func.name}({arguments})", ATOM
         symbol, (left, right) = INFIX[vertex.func], vertex.children
         binding = _BINDING[symbol]
-        if (
-            vertex.func is fmul
-            and left.typeval == "c"
-            and left.value == -1
-            and right.typeval != "c"
-        ):
+        is_negation = vertex.func is fmul and left.typeval == "c" and left.value == -1
+        if is_negation and right.typeval != "c":
             return "-" + write(right, POWER), SIGN
         if vertex.func is fpow:
             return f"{write(left, ATOM)}**{write(right, SIGN)}", binding
@@ -48,6 +44,11 @@ def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constan
     return write(root, SUM)
 
 
+def to_short_text(root: FormulaVertex, names: Sequence[str], digits: int) -> str:
+    """For reading only: weights are rounded, and constants go by their names."""
+    return to_text(root, names, rounded(digits), by_name(names))
+
+
 def quoted(name: str) -> str:
     is_plain = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
     return name if is_plain and not keyword.iskeyword(name) else f"`{name.replace('`', '``')}`"
@@ -55,6 +56,10 @@ def quoted(name: str) -> str:
 
 def all_digits(vertex: FormulaVertex) -> str:
     return repr(value_of(vertex)).removesuffix(".0")
+
+
+def rounded(digits: int) -> Spelling:
+    return lambda vertex: f"{value_of(vertex):.{digits}g}"
 
 
 def by_name(names: Sequence[str]) -> Spelling:

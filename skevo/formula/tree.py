@@ -25,13 +25,14 @@ from skevo.formula.vertex import (
     FormulaVertex,
     assemble,
     index_of,
-    value_of,
+    is_too_large,
     weights_of,
     with_values,
     with_vertex_weights,
 )
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program, compile_kernels
+from skevo.running.threads import reproducible_numerics
 
 SHOWN_DIGITS = 6
 
@@ -199,7 +200,7 @@ class FormulaTree:
         compile_kernels()
         table = Table.of(*self._checked_pair(X, y), sample_weight)
         criterion, program = resolve_loss(loss, table.y), assemble(self.base)
-        with np.errstate(all="ignore"):
+        with reproducible_numerics():
             criterion = best_start(program, table, criterion, iterfit)
             last_fit(program, table, criterion, iterfit)
             mean_loss = table.mean(criterion.per_row(table.y, program.evaluate(table.columns)))
@@ -219,14 +220,14 @@ class FormulaTree:
         return math.sqrt(self.target_mse(X, y))
 
     def total_target(self, X: ArrayLike, y: ArrayLike, lmd: float | None = None) -> float:
-        """``target_mse + lmd*complexity``, by default with the `lmd` of the formula's population."""
+        """``target_mse + lmd*complexity``, by default with its population's `lmd`."""
         return self.target_mse(X, y) + (self._record.lmd if lmd is None else lmd) * self.complexity
 
     def reduction(self) -> "FormulaTree":
         """Simplify in place (x + x to 2*x, x/x to 1, ...), keeping every value that was defined."""
         with suppress(ArithmeticError):  # A formula that is defined nowhere has no normal form.
             base = in_reading_order(to_vertex(to_normal_form(self.base)))
-            if base != self.base:
+            if not is_too_large(base) and base != self.base:
                 self._become(
                     base=base, weight_names=None, weight_units=None, covariance_factor=None
                 )
@@ -252,12 +253,7 @@ class FormulaTree:
         return export.to_latex(self.base, self.feature_names, int(digits))
 
     def __repr__(self) -> str:
-        def rounded(weight: FormulaVertex) -> str:
-            return f"{value_of(weight):.{SHOWN_DIGITS}g}"
-
-        return text.to_text(
-            self.base, self.feature_names, rounded, text.by_name(self.feature_names)
-        )
+        return text.to_short_text(self.base, self.feature_names, SHOWN_DIGITS)
 
     def _repr_latex_(self) -> str:
         return f"$\\displaystyle {self.latex(SHOWN_DIGITS)}$"

@@ -16,7 +16,7 @@ class UndefinedRowsWarning(UserWarning):
 def fill_undefined(
     predictions: Floats, X: Floats, formula: FormulaTree, front: Sequence[FormulaTree]
 ) -> str | None:
-    """Replace each NaN by the most accurate answer on the front; describe them, if there were any."""
+    """Replace each NaN by the most accurate answer on the front; describe them, if any."""
     undefined = missing = np.flatnonzero(np.isnan(predictions))
     if not len(undefined):
         return None

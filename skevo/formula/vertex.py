@@ -4,14 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from skevo.formula.normal_form import WEIGHT_COMPLEXITY
 from skevo.formula.operators import Operator, fdev, fsub
 from skevo.kernels import instructions as op
-from skevo.kernels.program import Assembler, Program
+from skevo.kernels.program import Assembler, Columns, Program
 
 # Far above any formula that people read, and far below Python's recursion limit.
 MOST_COMPLEXITY = 500
 MOST_DEPTH = 100
+
+_LEAF_COMPLEXITY = {"x": 1, "c": 1, "w": WEIGHT_COMPLEXITY}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,18 +55,19 @@ class FormulaVertex:
     def complexity(self) -> int:
         """The subtree's total: 1 an input or constant, 2 a weight, and each operator's own."""
         return sum(
-            vertex.func.complexity
-            if vertex.func
-            else WEIGHT_COMPLEXITY
-            if vertex.typeval == "w"
-            else 1
-            for vertex in self.walk()
+            each.func.complexity if each.func else _LEAF_COMPLEXITY[each.typeval]
+            for each in self.walk()
         )
 
     @property
     def depth(self) -> int:
         """The number of vertices on the longest way down."""
         return 1 + max((child.depth for child in self.children), default=0)
+
+
+def is_too_large(root: FormulaVertex) -> bool:
+    # Complexity first: it bounds the recursion that measures the depth.
+    return root.complexity > MOST_COMPLEXITY or root.depth > MOST_DEPTH
 
 
 def operation(operator: Operator, *children: FormulaVertex) -> FormulaVertex:
@@ -110,14 +115,27 @@ def assemble(root: FormulaVertex) -> Program:
             is_weight = vertex.typeval == "w"
             return ~index_of(vertex) if is_weight else assembler.constant(value_of(vertex))
         operands = [emit(child) for child in vertex.children]
-        if all(child.typeval == "c" for child in vertex.children):
-            # Folded, so that the exponent of x**(3/2) is known to be a half-integer.
-            return assembler.constant(float(vertex.func(*map(value_of, vertex.children))))
-        # SymPy spells these two with a factor or a power of -1, which would cost a pass more.
-        if vertex.func is fsub:
-            return assembler.add_scaled(operands[0], operands[1], assembler.constant(-1.0))
-        if vertex.func is fdev:
-            return assembler.apply(op.DIVIDE, *operands)
-        return vertex.func.emit(assembler, operands)
+        if max(operands) < -len(assembler.roles):
+            # Constants are folded, so that the exponent of x**(3/2) is known to be a half-integer.
+            return assembler.constant(
+                _folded(vertex.func, [assembler.numbers[~i] for i in operands])
+            )
+        return _applied(assembler, vertex.func, operands)
 
     return assembler.program(emit(root))
+
+
+def _applied(assembler: Assembler, operator: Operator, operands: list[int]) -> int:
+    # SymPy spells these two with a factor or a power of -1, which would cost a pass more.
+    if operator is fsub:
+        return assembler.add_scaled(operands[0], operands[1], assembler.constant(-1.0))
+    if operator is fdev:
+        return assembler.apply(op.DIVIDE, *operands)
+    return operator.emit(assembler, operands)
+
+
+def _folded(operator: Operator, values: list[float]) -> float:
+    """Unlike calling the operator, this knows that the exponent of (-2)**2 is whole."""
+    assembler = Assembler([])
+    result = _applied(assembler, operator, [assembler.constant(value) for value in values])
+    return float(assembler.program(result).evaluate(Columns.of(np.zeros((1, 1))))[0])
