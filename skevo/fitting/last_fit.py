@@ -18,7 +18,8 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, Program, factorize
 
 BLOCK_ROWS = 512
-SMOOTHING = 1e-3  # of a loss's kink, as a share of the mean residual
+SMOOTHING = 1e-3  # of a loss's kink, as a share of the median residual
+LEAST_SMOOTHING = 1e-12  # as a share of the mean one, for a fit that is exact on most rows
 TOLERANCE = 1e-10  # of the relative change in the loss
 UNDETERMINED = 1e-11  # a weight whose column has less than this share of its own
 # A loss that is steeper than a square can promise a larger fall than its own value.
@@ -30,6 +31,15 @@ def jacobian_blocks(program: Program, X: Floats, seed: Floats) -> Iterator[tuple
     for start in range(0, len(X), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
         yield rows, program.differentiate(program.values(Columns.of(X[rows])), seed[rows])[1]
+
+
+def _root_weights(loss: Loss, y: Floats, residuals: Floats) -> Floats:
+    """A loss smooths by the mean residual, which gross outliers would make far too coarse."""
+    smoothing = SMOOTHING
+    if not loss.is_quadratic and residuals.any():
+        sizes = np.abs(residuals)
+        smoothing = max(SMOOTHING * np.median(sizes[:BLOCK_ROWS]) / sizes.mean(), LEAST_SMOOTHING)
+    return loss.root_weights(y, residuals, smoothing)
 
 
 def _factorize_all(program: Program, X: Floats, scale: Floats, residuals: Floats) -> Factorization:
@@ -69,7 +79,7 @@ class _Objective:
         self.program.weights[:] = np.frombuffer(weights)
         predictions = self.program.evaluate(table.columns)
         residuals = table.y - predictions
-        scale = np.sqrt(table.weights) * self.loss.root_weights(table.y, residuals, SMOOTHING)
+        scale = np.sqrt(table.weights) * _root_weights(self.loss, table.y, residuals)
         total = float(np.sum(table.weights * self.loss.excess(table.y, predictions)))
         return total, _factorize_all(self.program, table.X, scale, residuals)
 
@@ -93,17 +103,19 @@ def last_fit(program: Program, table: Table, loss: Loss, max_evaluations: int) -
     """Improve the program's weights in place. The loss never rises."""
     if not len(program.roles):
         return
-    objective = _Objective(program, table, loss)
-    if 0 < objective.unit < math.inf and np.isfinite(objective.directions).all():
+    objective, start = _Objective(program, table, loss), np.zeros(len(program.roles))
+    if 0 < objective.unit < math.inf and np.isfinite(objective.residuals(start)).all():
         result = least_squares(
             objective.residuals,
-            np.zeros(len(program.roles)),
+            start,
             objective.jacobian,
             ftol=TOLERANCE,
             gtol=TOLERANCE,
             max_nfev=max_evaluations,
         )
         program.weights[:] = objective.weights(result.x)
+    else:
+        program.weights[:] = objective.origin
 
 
 def covariance_factor(program: Program, table: Table, loss: Loss) -> Floats:
@@ -117,11 +129,11 @@ def covariance_factor(program: Program, table: Table, loss: Loss) -> Floats:
     residuals = table.y - program.evaluate(table.columns)
 
     def slope(at: Floats) -> Floats:
-        return at * loss.root_weights(table.y, at, SMOOTHING) ** 2
+        return at * _root_weights(loss, table.y, at) ** 2
 
     scale = np.sqrt(table.weights)
     if loss.is_quadratic:
-        scale = scale * loss.root_weights(table.y, residuals, SMOOTHING)
+        scale = scale * _root_weights(loss, table.y, residuals)
         deviation = root_mean_square(scale * residuals)
     else:
         deviation = root_mean_square(scale * slope(residuals)) / _mean_curvature(slope, residuals)
