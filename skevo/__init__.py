@@ -27,6 +27,7 @@ from skevo.formula.tree import FormulaTree
 from skevo.formula.undefined import UndefinedRowsWarning
 from skevo.formula.vertex import FormulaVertex
 from skevo.grid import ColorGridGA, GridResult
+from skevo.plotting import FormulaTreeDisplay, ParetoFrontDisplay, SearchProgressDisplay
 from skevo.regressor import SymbolicRegressor
 from skevo.search.formula_population import FormulaPopulation
 from skevo.search.watching import SearchState
@@ -43,11 +44,14 @@ __all__ = [
     "ColorGridGA",
     "FormulaPopulation",
     "FormulaTree",
+    "FormulaTreeDisplay",
     "FormulaVertex",
     "GridResult",
     "Operator",
     "ParetoFront",
+    "ParetoFrontDisplay",
     "Quantile",
+    "SearchProgressDisplay",
     "SearchState",
     "SymbolicRegressor",
     "UndefinedRowsWarning",
