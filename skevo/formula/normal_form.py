@@ -11,6 +11,7 @@ Nodes are immutable. Each carries its `shape` (a text that leaves out the weight
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter
 
 from skevo.formula.numbers import (
@@ -247,10 +248,26 @@ def call(operator: Operator, arguments: Sequence[Sum]) -> Sum:
         return number(_folded(operator, [each.terms[0].coefficient for each in arguments]))
     if operator is fexp:
         return _exponential(first)
-    if operator is flog and (inner := _argument_of(fexp, first.terms[0])) and len(first.terms) == 1:
-        if first.terms[0].coefficient is ONE:
-            return inner
-    return Sum((Term(ONE, ((Call(operator, tuple(arguments)), ONE),)),))
+    if operator is flog and len(first.terms) == 1 and first.terms[0].coefficient is ONE:
+        return _argument_of(fexp, first.terms[0]) or _called(operator, arguments, ONE)
+    leading = first.terms[not first.terms[0].factors and len(first.terms) > 1]
+    if leading.coefficient < 0 and (sign := _parity(operator)):
+        return _called(operator, [scaled(first, MINUS_ONE)], sign)
+    return _called(operator, arguments, ONE)
+
+
+def _called(operator: Operator, arguments: Sequence[Sum], coefficient: float) -> Sum:
+    return Sum((Term(coefficient, ((Call(operator, tuple(arguments)), ONE),)),))
+
+
+@lru_cache(256)
+def _parity(operator: Operator) -> float:
+    """f(-u)/f(u) for an even or an odd function, and otherwise zero."""
+    if operator.arity > 1:
+        return ZERO
+    (symbol,), expression = operator.symbols, operator.expression
+    mirrored = expression.xreplace({symbol: -symbol})
+    return ONE if mirrored == expression else MINUS_ONE if mirrored == -expression else ZERO
 
 
 def _folded(operator: Operator, arguments: list[float]) -> float:

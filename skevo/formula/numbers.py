@@ -33,7 +33,11 @@ class Constant(float):
         if not powers and ratio in _UNIQUE:
             return _UNIQUE[ratio]
         self = super().__new__(cls, ratio * math.prod(base ** float(p) for base, p in powers))
-        self.ratio, self.powers, self.key = ratio, powers, f"{self:.15g}"
+        self.ratio, self.powers, self.key = (
+            ratio,
+            powers,
+            f"{ratio}{''.join(f'*{base!r}^{p}' for base, p in powers)}",
+        )
         # The factors printed above and below the fraction bar, the sign aside.
         pieces = [(abs(ratio.numerator), Fraction(1)), (ratio.denominator, Fraction(-1)), *powers]
         pieces = [(math.sqrt(2), 2 * p) if (b, abs(p)) == (2, 0.5) else (b, p) for b, p in pieces]
@@ -42,6 +46,12 @@ class Constant(float):
         self.complexity = sum(1 + _power_complexity(p) for _, p in self.above + self.below)
         self.complexity_as_exponent = _power_complexity(abs(ratio))
         return self
+
+    def __eq__(self, other: object) -> bool:
+        # Two spellings of one number stay apart, or a cache would answer one with the other.
+        return self.key == other.key if type(other) is Constant else float.__eq__(self, other)
+
+    __hash__ = float.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constant, (self.ratio, self.powers)

@@ -159,7 +159,8 @@ def _unary_slope(opcode: int, values: Floats, a: int, i: int, slope: Floats) -> 
 @vector_math.elementwise
 def _accumulate(target: Floats, t: int, left: Floats, i: int, right: Floats, j: int) -> None:
     for r in range(target.shape[1]):
-        target[t, r] += left[i, r] * right[j, r]
+        # The branch that a WHERE did not take has slope zero, and may well be undefined.
+        target[t, r] += left[i, r] * right[j, r] if left[i, r] != 0 else 0.0
 
 
 @exact_kernel
@@ -192,10 +193,10 @@ def backward(
             _accumulate(slopes, b, slopes, i, values, a)
         elif opcode == op.DIVIDE:
             for r in range(n):
-                local[0, r] = slopes[i, r] / values[b, r]
+                local[0, r] = slopes[i, r] / values[b, r] if slopes[i, r] != 0 else 0.0
                 slopes[a, r] += local[0, r]
             for r in range(n):
-                slopes[b, r] -= local[0, r] * values[i, r]
+                slopes[b, r] -= local[0, r] * values[i, r] if local[0, r] != 0 else 0.0
         elif opcode == op.WHERE:
             for r in range(n):
                 slopes[b if values[a, r] > 0 else c, r] += slopes[i, r]

@@ -30,13 +30,28 @@ def _rescale(basis: Floats, j: int, factor: float) -> None:
 
 
 @inner_kernel
+def subtract(rows: Floats, i: int, amount: float, j: int) -> None:
+    for r in range(rows.shape[1]):
+        rows[i, r] -= amount * rows[j, r]
+
+
+@inner_kernel
+def invert(triangle: Floats, least_pivot: float, inverse: Floats) -> None:
+    for j in range(len(triangle)):
+        for i in range(j, -1, -1):
+            total = 1.0 if i == j else 0.0
+            for middle in range(i + 1, j + 1):
+                total -= triangle[i, middle] * inverse[middle, j]
+            inverse[i, j] = total / max(triangle[i, i], least_pivot)
+
+
+@inner_kernel
 def project_out(basis: Floats, j: int, size: int, triangle: Floats) -> None:
     """Remove the first `size` rows from row j; column j of `triangle` gets the amounts."""
     for i in range(size):
         amount = dot(basis, i, j)
         triangle[i, j] = amount
-        for r in range(basis.shape[1]):
-            basis[j, r] -= amount * basis[i, r]
+        subtract(basis, j, amount, i)
 
 
 @inner_kernel

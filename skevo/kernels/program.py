@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.kernels import evaluation, least_squares, linear_algebra, rows, snapping
+from skevo.kernels import evaluation, least_squares, linear_algebra, rows, snapping, sparse
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats, Integers
 from skevo.running.compiling import announce_compilation
@@ -194,4 +194,5 @@ def compile_kernels() -> None:
         _, triangle, lengths, *_ = factorize(jacobian, ones)
         menu, choices = np.zeros((0, 3)), np.zeros(1, np.int32)
         snapping.snap(ones[:1], program.roles, triangle, lengths, 1.0, 2.0, True, menu, choices)
+        sparse.select(np.eye(2), ones, choices, np.zeros(2))
         rows.mix_rows(*columns[:3], np.zeros(2, np.uint64))

@@ -11,7 +11,7 @@ import numpy as np
 
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats, Integers
-from skevo.kernels.linear_algebra import dot, project_out
+from skevo.kernels.linear_algebra import dot, invert, subtract
 from skevo.running.compiling import kernel
 
 FINEST_ERROR = 1e-11  # relative; no weight is known better, however exact the fit
@@ -37,20 +37,15 @@ def snap(
     A menu row is (value, nats saved, 1 if the saving grows with the weight's precision).
     """
     k = len(weights)
-    factor, amounts = np.zeros((k + 1, k)), np.zeros((k + 1, k + 1))
-    for j in range(k):
-        for i in range(j, -1, -1):
-            total = 1.0 if i == j else 0.0
-            for middle in range(i + 1, j + 1):
-                total -= triangle[i, middle] * factor[middle + 1, j]
-            factor[i + 1, j] = total / max(triangle[i, i], REDUNDANT)
+    factor = np.zeros((k + 1, k))
+    invert(triangle, REDUNDANT, factor)
 
     while True:
         best_gain, chosen, choice, chosen_rise = 0.0, -1, -1, 0.0
         for i in range(k):
             if choices[i] >= 0 or (roles[i] & op.EXPONENT != 0) != exponents:
                 continue
-            spread = math.sqrt(dot(factor, i + 1, i + 1)) / lengths[i]
+            spread = math.sqrt(dot(factor, i, i)) / lengths[i]
             size = 1.0 if exponents else abs(weights[i])
             spread = max(spread, FINEST_ERROR * size * math.sqrt(n_rows / misfit))
             precision = math.log(size / spread * math.sqrt(n_rows / misfit)) + LOG_PRIOR_RANGE
@@ -67,13 +62,14 @@ def snap(
         if chosen < 0:
             return
 
-        length = math.sqrt(dot(factor, chosen + 1, chosen + 1))
+        length = math.sqrt(dot(factor, chosen, chosen))
         distance = (menu[choice, 0] - weights[chosen]) * lengths[chosen] / length
         for j in range(k):
-            factor[0, j] = factor[chosen + 1, j] / length
+            factor[k, j] = factor[chosen, j] / length
         for i in range(k):
-            project_out(factor, i + 1, np.int64(1), amounts)
-            change = amounts[0, i + 1] * distance / lengths[i]
+            share = dot(factor, i, k)
+            subtract(factor, i, share, k)
+            change = share * distance / lengths[i]
             if roles[i] & op.AMPLITUDE and weights[i] != 0:
                 weights[i] *= math.exp(min(change / weights[i], 200.0))
             else:

@@ -207,8 +207,6 @@ def rewrite_waves(formula: Sum) -> Iterator[Sum]:
             quarters = round(first.coefficient / (math.pi / 2)) + (not is_sine)
             wave = call(fcos if quarters % 2 else fsin, [add(angle.terms[1:])])
             forms.append((scaled(wave, MINUS_ONE if quarters % 4 > 1 else ONE), exponent))
-        opposite = call(base.operator, [scaled(angle, MINUS_ONE)])
-        forms.append((scaled(opposite, MINUS_ONE if is_sine else ONE), exponent))
         half = [scaled(angle, HALF)]
         if is_sine:
             forms.append((product(TWO, (call(fsin, half), ONE), (call(fcos, half), ONE)), exponent))

@@ -6,11 +6,12 @@ in each place, so that a part which only fits noise gains less than it costs.
 
 import math
 
-from skevo.formula.editing import all_terms
-from skevo.formula.normal_form import Call, Input, Sum
-from skevo.formula.numbers import Constant
+from skevo.formula.editing import inner_sums, inputs_of
+from skevo.formula.normal_form import Call, Sum
+from skevo.formula.numbers import ZERO, Constant
 
-TERM = 0.7
+TERM = 0.3
+PRODUCT = 0.7  # for each factor after the first
 BRACKET = 1.0
 FUNCTION = 1.0
 PER_FUNCTION_COMPLEXITY = 0.8
@@ -22,35 +23,49 @@ PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
 # Naming a number claims more than a weight does, so it needs this much more evidence.
 CLAIM = 3.0
 IRRATIONAL = 1.5
+UNIT = 2.5
+INNER_WEIGHT = 1.0  # A weight inside a function or a bracket can chase noise to many places.
 
 
 def constant_cost(constant: Constant) -> float:
     ratio = constant.ratio
-    if not constant.powers and ratio in (-1, 0, 1):
-        return 0.0
+    if not constant.powers and abs(ratio) == 1:
+        return UNIT
     digits = math.log(abs(ratio.numerator) * ratio.denominator)
     powers = sum(IRRATIONAL * (1 + (abs(power) != 1)) for _, power in constant.powers)
     return CLAIM + 1.5 * (1 + digits) + powers
 
 
 def weight_cost(n_rows: int, misfit: float) -> float:
-    """The digits that the data determine, less the nat that leave-one-out already charges."""
-    return max(0.5 * math.log(n_rows / min(misfit, 1.0)) - 1, 1.0)
+    """The digits that the data determine; a noisy table determines few, however long it is."""
+    misfit = min(misfit, 1.0)
+    return 0.5 * (1 - misfit) ** 8 * math.log(n_rows) - 0.5 * math.log(misfit)
 
 
 def description_cost(formula: Sum, n_inputs: int, per_weight: float) -> float:
-    per_input = math.log(n_inputs + 1)
-    cost = per_weight * len(formula.weights) + PER_COMPLEXITY * formula.complexity
-    for term in all_terms(formula):
-        cost += TERM
-        if type(term.coefficient) is Constant:
-            cost += constant_cost(term.coefficient)
+    """Which columns, then which of those at each leaf, then the shape and its numbers."""
+    leaves = inputs_of(formula)
+    n_used = len(set(leaves))
+    columns = math.log(math.comb(n_inputs, n_used)) + len(leaves) * math.log(n_used + 1)
+    n_outer_weights = sum(type(term.coefficient) is not Constant for term in formula.terms)
+    weights = (per_weight + INNER_WEIGHT) * len(formula.weights) - INNER_WEIGHT * n_outer_weights
+    return columns + weights + PER_COMPLEXITY * formula.complexity + _shape_cost(formula, False)
+
+
+def _shape_cost(formula: Sum, is_bracket: bool) -> float:
+    terms = formula.terms
+    cost = TERM * len(terms) - math.lgamma(len(terms) + 1)  # Their order says nothing.
+    exact = [term.coefficient for term in terms if type(term.coefficient) is Constant]
+    cost += sum(constant_cost(number) for number in exact if number is not ZERO)
+    if is_bracket and exact:  # One coefficient only sets the bracket's scale.
+        cost -= UNIT
+    for term in terms:
+        cost += PRODUCT * max(len(term.factors) - 1, 0)
         for base, exponent in term.factors:
             if type(base) is Call:
                 cost += FUNCTION + PER_FUNCTION_COMPLEXITY * base.operator.complexity
-            else:
-                cost += per_input if type(base) is Input else BRACKET
-            cost += _exponent_cost(exponent)
+            cost += BRACKET * (type(base) is Sum) + _exponent_cost(exponent)
+            cost += sum(_shape_cost(inner, type(base) is Sum) for inner in inner_sums(base))
     return cost
 
 

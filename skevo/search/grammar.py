@@ -6,7 +6,7 @@ table costs no more than a narrow one, and each island sees a different library.
 
 import math
 from collections.abc import Sequence
-from itertools import chain, combinations_with_replacement, islice
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +30,9 @@ from skevo.search.space import Space
 from skevo.search.units import Units
 
 PERIODIC = (BUILT_IN["sin"], BUILT_IN["cos"], BUILT_IN["sinc"])
+INVERTED_SHARE = 0.4
+MOST_WRAPPED = 2
+WAVE_ODDS = 5.0  # A column in radians is common; one that is an exponent as it stands is not.
 COMPARABLE = 30.0  # Quantities further apart in size are unlikely to be added as they are.
 OFFSET_COLUMN = 2.0  # A column whose mean is this many deviations from zero is also centred.
 MOST_RADIANS = 240.0  # over a column's range, divided by the square of the number of columns
@@ -47,10 +50,11 @@ class Grammar:
     ) -> None:
         self.X, self.inputs, self.space, self.units, self.rng = X, inputs, space, units, rng
         self.unary = [operator for operator in space.functions if operator.arity == 1]
-        self.plain = self.monomials(1, (1,), math.inf)
-        self.simple = joined(
-            self.monomials(1, (1, -1, 2, -2), 100), self.monomials(2, (1, -1), 200)
-        )
+        self.plain = Shelf(X.T[list(inputs)], np.ones(len(inputs)), lambda i: variable(inputs[i]))
+
+    @cached_property
+    def simple(self) -> Shelf:
+        return joined(self.monomials(1, (1, -1, 2, -2), 100), self.monomials(2, (1, -1), 200))
 
     def fresh(self, size: int) -> tuple[Shelf, Shelf]:
         """Terms to add, and bases to raise to a power, from the columns alone."""
@@ -90,14 +94,21 @@ class Grammar:
         products = self.monomials(2, (1, -1), 60), self.monomials(3, (1, -1), 60)
         return joined(*[self.plain] * 3, *products, self._sums(self.plain, self.plain, 20))
 
-    def polynomial(self, degree: int, count: int) -> Shelf:
-        """1, then products of up to `degree` columns, lowest degree first."""
-        degrees = range(degree + 1)
-        products = chain.from_iterable(
-            combinations_with_replacement(range(len(self.inputs)), k) for k in degrees
-        )
-        table = [np.bincount(each, minlength=len(self.inputs)) for each in islice(products, count)]
-        return monomials(self.X, self.inputs, np.array(table, np.float64))
+    def atoms(self) -> Shelf:
+        """Variables for a polynomial: each column or its inverse, or a function of it, or both."""
+        n, rng = len(self.plain), self.rng
+        is_inverted = rng.random(n) < INVERTED_SHARE * self.space.can_divide / max(1, n - 2)
+        is_wrapped = np.zeros(n, bool)
+        wrapped = []
+        for column in rng.permutation(n)[: rng.integers(MOST_WRAPPED + 1) * bool(self.unary)]:
+            odds = np.array(
+                [self._share(each) * (WAVE_ODDS if each in PERIODIC else 1) for each in self.unary]
+            )
+            operator = self.unary[rng.choice(len(odds), p=odds / odds.sum())]
+            is_wrapped[column] = rng.random() < 0.7
+            wrapped.append(applied(operator, self.plain[np.array([column])]))
+        inverses = powers(self.plain[is_inverted & ~is_wrapped], -1)
+        return joined(self.plain[~is_inverted & ~is_wrapped], inverses, *wrapped)
 
     def laurent(self, size: int) -> Shelf:
         """1, then products of whole powers of up to four columns."""

@@ -15,8 +15,8 @@ from skevo.search.grammar import Grammar
 from skevo.search.library import Library
 from skevo.search.sample import Sample
 from skevo.search.scene import Scene
-from skevo.search.shelves import Shelf
-from skevo.search.sparse import sparse_quotients, sparse_sums
+from skevo.search.shelves import Shelf, polynomial
+from skevo.search.sparse import Regression
 
 Move = Callable[[Scene], Iterator[Sum]]
 
@@ -29,32 +29,33 @@ def rewrite(scene: Scene) -> Iterator[Sum]:
 # Each move, and how often it is drawn relative to the others.
 MOVES: dict[Move, float] = {
     insertion.add_term: 4,
-    insertion.modulate_term: 2.5,
+    insertion.modulate_term: 2,
     insertion.modulate_sum: 1,
     insertion.multiply_by_power: 3,
     insertion.extend_factor: 2,
     insertion.add_wave: 0.6,
-    reshaping.drop_term: 1.5,
-    reshaping.drop_factor: 1.5,
+    reshaping.drop_term: 1,
+    reshaping.drop_factor: 1,
     reshaping.add_offset: 0.7,
     reshaping.loosen_term: 1,
-    reshaping.loosen_path: 1,
-    reshaping.change_factor: 3,
-    reshaping.bend_factors: 3,
-    reshaping.bend_sum: 0.7,
+    reshaping.loosen_path: 1.5,
+    reshaping.change_factor: 4,
+    reshaping.bend_factors: 6,
+    reshaping.bend_sum: 1,
     reshaping.borrow: 1,
     reshaping.twin_term: 0.5,
     reshaping.restart_weights: 0.5,
     rewrite: 1.5,
 }
-MOVES_PER_PARENT = 4
+MOVES_PER_PARENT = 5
 
 REUSE_SHARE = 0.25  # of parents that draw on the library of good formulas' parts
 REUSE_SIZE = 0.3  # of the main library
 MOST_PARTS = 24
 MOST_PART_COMPLEXITY = 20
 MOST_FREED_INPUTS = 9
-MOST_SPARSE_TERMS = 8
+MOST_SPARSE_TERMS = 10
+SPARSE_CLIFF = 1.01
 SPARSE_PARSIMONIES = (0.1, 0.3, 0.8)
 
 
@@ -74,21 +75,20 @@ class Guide:
         self.fresh = self.reused = self._libraries(self.shelf, bases)
 
     def sparse_seeds(self) -> list[Sum]:
-        """Sums and quotients of a few terms each, from families of growing richness."""
-        sample, rng, grammar = self.sample, self.rng, self.grammar
-        size = self.library_size // 4
-        small = rng.choice([grammar.polynomial(3, size // 2), grammar.laurent(size // 3)])
-        rich = self.shelf.at_most(size, grammar.rng)
-        shelves = grammar.polynomial(4, size), grammar.laurent(size), rich
+        """Sums of a few terms each, from families of growing richness."""
+        grammar, size = self.grammar, self.library_size // 6
+        shelves = (
+            polynomial(grammar.plain, 3, size),
+            grammar.laurent(size),
+            self.shelf.at_most(size, grammar.rng),
+        )
         found: list[Sum] = []
-        with suppress(ArithmeticError):
-            for shelf in shelves:
-                found += sparse_sums(
-                    sample, shelf, MOST_SPARSE_TERMS, rng.choice(SPARSE_PARSIMONIES)
-                )
-            found += sparse_quotients(
-                sample, small, MOST_SPARSE_TERMS, rng.choice(SPARSE_PARSIMONIES)
-            )
+        for shelf in shelves:
+            parsimony = self.rng.choice(SPARSE_PARSIMONIES)
+            with suppress(ArithmeticError):
+                found += Regression(
+                    self.sample, shelf, MOST_SPARSE_TERMS, parsimony, SPARSE_CLIFF
+                ).sums()
         return found
 
     def learn_from(self, formulas: Sequence[Sum]) -> None:

@@ -30,16 +30,20 @@ from skevo.search.sample import Meter
 from skevo.search.schedule import Plan
 from skevo.search.screening import screen
 from skevo.search.seeds import seeds
+from skevo.search.survey import survey
 from skevo.search.symmetry import Reduction, find_reduction
-from skevo.search.views import View, choose_view
+from skevo.search.views import View, transformed_views
 
 GENERATIONS_AFTER_EXACT = 1
+MOST_PLAIN_WEIGHTS = 5  # An exact fit with more may be a series, so the island carries on.
 LIBRARY_VALUES_PER_WORK = 4.0  # so that building a library takes about a tenth of a stay
 LIBRARY_SIZES = (600, 9000)
 MOST_LIBRARY_VALUES = 1_500_000
 SIMPLIFYING_WORK = 0.2  # of the stay
 EXACT_SIMPLIFYING_WORK = 250e3
 SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)
+SURVEY_SHARE = 0.4  # of the stay
+GRADIENT_ERROR = 500.0  # over the error of the values; below that the tolerances shrink with it
 SETTLING_NATS = 40.0
 CONTENDER_NATS = 15.0  # A finalist this near to the champion may yet win in another form.
 
@@ -78,7 +82,12 @@ class Island:
             reduced = self.reduction.table(rows)
             rows = replace(reduced, weights=np.ones(len(reduced))) if plan.is_relative else reduced
             gate = Gate(replace(gate.space, n_inputs=len(self.reduction.groups)))
-        self.view = choose_view(rows.y, gate.space, plan.is_relative, plan.transform)
+        views = (
+            transformed_views(rows.y, gate.space, plan.is_relative)
+            if plan.transform is not None
+            else []
+        )
+        self.view = views[(plan.transform or 0) % len(views)] if views else View(plan.is_relative)
         sample = self.view.sample(rows, Loss() if self.reduction else problem.loss, self.meter)
         gate = self.view.gate(gate)
         nursery = nursery_for(sample, gate, problem.rates, self.rng, plan.thrift)
@@ -87,6 +96,17 @@ class Island:
         if problem.rates.guided:
             self.inputs = self._screened_inputs(generator)
             population.adopt(seeds(sample, self.inputs, gate.space.max_complexity))
+            if plan.surveys:
+                population.adopt(
+                    survey(
+                        rows,
+                        self.inputs,
+                        gate.space,
+                        SURVEY_SHARE * plan.work,
+                        self.meter,
+                        self.rng,
+                    )
+                )
         else:
             population.adopt(
                 nursery.variation.random_formulas(population.size - len(population.members))
@@ -105,9 +125,13 @@ class Island:
             ),
             default=None,
         )
-        tolerance = self.rng.choice(SYMMETRY_TOLERANCES)
+        if guide is None:
+            return None
+        tolerance = min(1.0, GRADIENT_ERROR * math.sqrt(guide.misfit)) * self.rng.choice(
+            SYMMETRY_TOLERANCES
+        )
         with suppress(ArithmeticError):
-            reduction = guide and find_reduction(
+            reduction = find_reduction(
                 guide.start, rows, self.problem.gate.space, tolerance, self.rng
             )
             if reduction and len(reduction.table(rows)) > len(rows) / 2:
@@ -128,8 +152,10 @@ class Island:
         population, voyage = self.population, self.voyage
         nursery, exact_for = population.nursery, 0
         while population.members and population.n_generations < voyage.max_generations:
-            exact_for += (
-                min(member.misfit for member in population.members) <= self.referee.exact_misfit
+            exact_for += any(
+                member.misfit <= self.referee.exact_misfit
+                and len(member.formula.weights) <= MOST_PLAIN_WEIGHTS
+                for member in population.members
             )
             is_over = self.meter.work >= self.plan.work or exact_for > GENERATIONS_AFTER_EXACT
             if self._is_late() or (is_over and population.n_generations):

@@ -171,12 +171,13 @@ class GuidedNursery(Nursery):
     def _score(self, fit: Fit) -> float:
         return super()._score(fit) + self.thrift.parsimony * fit.start.complexity
 
-    def _is_affordable(self, fit: Fit) -> bool:
+    def _is_affordable(self, fit: Fit, is_bred: bool) -> bool:
         formula, thrift = fit.start, self.thrift
         is_small = (
             formula.complexity <= thrift.complexity and len(formula.weights) <= thrift.n_weights
         )
-        return is_small or fit.misfit < ALL_BUT_EXACT
+        is_lean = not is_bred or len(formula.weights) <= thrift.n_weights + 1
+        return is_small or (fit.misfit < ALL_BUT_EXACT and is_lean)
 
     def _is_worth_fitting(self, formula: Sum) -> bool:
         self.tries[formula.shape] += 1
@@ -185,7 +186,7 @@ class GuidedNursery(Nursery):
     def _admitted(self, fits: list[Fit], must_compete: bool) -> list[Member]:
         members = []
         for fit in fits:
-            if not self._is_affordable(fit):
+            if not self._is_affordable(fit, must_compete):
                 continue
             score, niche = self._score(fit), self.niches.setdefault(fit.start.complexity, [])
             n_better = sum(rival <= score + SAME_SCORE for rival in niche)

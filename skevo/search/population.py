@@ -16,6 +16,7 @@ LOG_PRICE_RANGE = (-1.2, 1.0)  # of a unit of complexity, relative to the front'
 COMPLEXITY_PER_BROOD = 1.5  # A parent that has had its turns yields to untried ones.
 SMALL_PARENT_SHARE = 0.35
 SMALL_COMPLEXITY = 10
+BLIND_SHARE = 0.4  # of guided broods that also hold a child of the plain operators
 LEAST_SLOPE = 1e-4
 ATTEMPTS_PER_PLACE = 20  # Past this many failures, a plain population stays smaller for a while.
 GENERATIONS_PER_RENEWAL = 5  # of the library of parts
@@ -94,7 +95,8 @@ class Population:
             parent.n_broods += 1
             mate = self._tournament(pool).formula
             children = guide.children(parent.formula, mate, self.rates.weights_popul)
-            children += self._blind_children(parent, pool)
+            if self.rng.random() < BLIND_SHARE:
+                children += self._blind_children(parent, pool)
             n_children -= max(1, len(children))
             for child in children:
                 born += self.nursery.raise_child(child, parent)

@@ -15,7 +15,7 @@ import numpy as np
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.editing import with_free_coefficients
-from skevo.formula.normal_form import Sum
+from skevo.formula.normal_form import Sum, is_number
 from skevo.kernels import instructions as op
 from skevo.search import algebra
 from skevo.search.description import description_cost, weight_cost
@@ -35,6 +35,8 @@ LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interp
 MOST_LEVERAGE = 0.98
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 2000
+SNAP_ALLOWANCE = 0.5  # nats
+ROUGH_EVIDENCE = 1
 DETOUR = 14.0  # nats that a rewrite may add on the way to a shorter form
 
 
@@ -47,7 +49,7 @@ class Finalist:
     fitness: float
     misfit: float
     is_exact: bool
-    evidence: tuple[Sample, Analysis] | None = field(default=None, repr=False)
+    evidence: Analysis | None = field(default=None, repr=False)
 
     def __reduce__(self) -> tuple[type, tuple]:
         return Finalist, (self.formula, self.score, self.fitness, self.misfit, self.is_exact)
@@ -88,6 +90,13 @@ class Referee:
         settled = [
             self._snapped(each) for start in starts if (each := self.judge(start, max_steps))
         ]
+        for each in list(settled):
+            # The quadratic model undersells a large step, so plain exponents get a real trial.
+            rounded = each.evidence and self.snapper.snapped(
+                each.evidence, ROUGH_EVIDENCE, exponents=True
+            )
+            if rounded and (found := self.judge(rounded, max_steps)):
+                settled.append(self._snapped(found))
         best = min(settled, key=lambda each: each.score, default=None)
         return best if best and best.score < math.inf else None
 
@@ -131,10 +140,9 @@ class Referee:
             is_improving = False
             for exponents in (True, False):
                 assert current.evidence is not None
-                _, analysis = current.evidence
-                snapped = self.snapper.snapped(analysis, self.n_rows, exponents)
+                snapped = self.snapper.snapped(current.evidence, self.n_rows, exponents)
                 found = self.judge(snapped) if snapped else None
-                if found and found.score <= current.score + 3 * self.nat:
+                if found and found.score <= current.score + SNAP_ALLOWANCE * self.nat:
                     current, is_improving = found, True
         return current
 
@@ -151,16 +159,16 @@ class Referee:
         is_rounding = fit.misfit <= floor
         if is_rounding:
             fit.misfit, misfit = floor, self.exact_misfit
-            left_out = misfit if n_spare > 0 else 1.0
+            left_out = misfit if n_spare > 0 or is_number(fit.start) else 1.0
         else:
             misfit, left_out = fit.misfit, self._left_out_misfit(analysis, sample)
         offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
-        score = math.log(left_out) + offset + self.nat * self._cost(fit.start, misfit)
+        # With few rows to spare, a large gain comes cheaply, as in Akaike's corrected criterion.
+        nats = self._cost(fit.start, misfit) * self.n_rows / max(n_spare, 0.5)
+        score = math.log(left_out) + offset + self.nat * nats
         is_exact = (is_rounding or misfit < NEARLY_EXACT) and sample is self.relative
         is_exact &= n_spare >= LEAST_SPARE_ROWS or fit.start.complexity <= 2
-        return Finalist(
-            fit.formula, score, math.log(misfit) + offset, misfit, is_exact, (sample, analysis)
-        )
+        return Finalist(fit.formula, score, math.log(misfit) + offset, misfit, is_exact, analysis)
 
     def _left_out_misfit(self, analysis: Analysis, sample: Sample) -> float:
         basis = analysis.jacobian.basis

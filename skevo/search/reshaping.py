@@ -16,11 +16,13 @@ from skevo.formula.normal_form import (
     product,
     with_weights,
 )
-from skevo.formula.numbers import HALF, MINUS_ONE, ONE, TWO, constant
+from skevo.formula.numbers import HALF, MINUS_ONE, ONE, TWO, constant, times
 from skevo.formula.operators import fexp, flog
 from skevo.kernels import instructions as op
 from skevo.search.scene import Scene
 
+OWN_FACTORS = 0.6  # Otherwise a term is multiplied by bend(u)/u, for a column u.
+BENDS_PER_MOVE = 2
 COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]
 
 
@@ -78,20 +80,22 @@ def change_factor(scene: Scene) -> Iterator[Sum]:
 def bend_factors(scene: Scene) -> Iterator[Sum]:
     """Some of a term's factors, u, become a function that starts out like u and then bends."""
     site, position, term = scene.draw_term()
-    if not term.factors:
-        return
-    rng, factors = scene.rng, scene.rng.sample(term.factors, len(term.factors))
-    count = rng.choice([len(factors), rng.randint(1, len(factors))])
-    sign = rng.choice([ONE, ONE, MINUS_ONE])
-    inner = product(ONE, (product(ONE, *factors[:count]), sign))
+    rng = scene.rng
+    factors, sign = rng.sample(term.factors, len(term.factors)), rng.choice([ONE, MINUS_ONE])
+    if factors and rng.random() < OWN_FACTORS:
+        chosen = factors[: rng.choice([len(factors), rng.randint(1, len(factors))])]
+        inner = product(ONE, (product(ONE, *chosen), sign))
+    else:
+        inner = product(ONE, (Input(rng.choice(scene.inputs)), rng.choice([ONE, MINUS_ONE])))
+    rest = [*factors, (inner, times(sign, MINUS_ONE))]
     argument = multiply(rng.choice([0.3, 1.0]) / scene.typical(inner), [(inner, ONE)])
-    if rng.random() < 0.5:
-        argument = scene.loosened(argument)
-    bent = product(ONE, (_bent(scene, add([argument])), sign))
-    outer = multiply(ONE, [*factors[count:], (bent, ONE)])
-    yield scene.standing_in(
-        site, position, (scene.loosened(outer) if rng.random() < 0.5 else outer).factors
-    )
+    is_loose = len(scene.inputs) > 2 and rng.random() < 0.5
+    for _ in range(BENDS_PER_MOVE):
+        bent = _bent(scene, add([scene.loosened(argument) if is_loose else argument]))
+        outer = multiply(ONE, [*rest, (bent, sign)])
+        yield scene.standing_in(
+            site, position, (scene.loosened(outer) if is_loose else outer).factors
+        )
 
 
 def bend_sum(scene: Scene) -> Iterator[Sum]:

@@ -55,7 +55,8 @@ class Sample:
         self.columns = Columns.of(self.X)
         self.y, self.n_rows = np.array(table.y), len(table)
         self.root_weights = np.sqrt(table.weights / table.weights.sum())
-        deviations = self.y - self.root_weights**2 @ self.y
+        deviations = self.y - self.y[0]  # exactly zero for a constant, whose mean may round
+        deviations -= self.root_weights**2 @ deviations
         if sizes is None and loss.is_quadratic:
             scale = self.root_weights * loss.root_weights(self.y, deviations, 1.0)
             spread = root_mean_square(scale * deviations) or root_mean_square(scale * self.y)

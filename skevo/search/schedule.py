@@ -35,6 +35,7 @@ class Plan:
     n_rows: int
     thrift: Thrift
     work: float
+    surveys: bool = False
 
 
 class Schedule:
@@ -57,7 +58,10 @@ class Schedule:
         some = FEW_ROWS if is_odd else max(FEW_ROWS, many // 2)
         is_relative = is_odd or best_misfit < 1e-5
         plans = [
-            self._fresh(some, is_relative, seeks_symmetry=True),
+            replace(
+                self._fresh(some, is_relative, seeks_symmetry=True),
+                surveys=best_misfit < PLAIN_MISFIT or self.n_rounds < 4,
+            ),
             self._fresh(some, is_relative, transformed=True, seeks_symmetry=True),
             self._carry_on(many),
         ]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations_with_replacement, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +76,26 @@ def monomials(X: Floats, inputs: Sequence[int], exponents: Floats) -> Shelf:
         return product(ONE, *((Input(column), constant(p)) for column, p in powers if p))
 
     return Shelf(values, sizes, build)
+
+
+def polynomial(atoms: Shelf, degree: int, count: int) -> Shelf:
+    """1, then products of up to `degree` atoms, lowest degree first."""
+    table, build = _index_table(len(atoms), degree, count), atoms.build
+    values = np.vstack([atoms.values, np.ones(atoms.values.shape[1])])[table].prod(axis=1)
+    sizes = np.r_[atoms.sizes, 0][table].sum(axis=1)
+    return Shelf(
+        values, sizes, lambda i: product(ONE, *((build(j), ONE) for j in table[i] if j >= 0))
+    )
+
+
+@lru_cache(256)
+def _index_table(n_atoms: int, degree: int, count: int) -> Indexes:
+    products = (
+        (*chosen, *[-1] * (degree - k))
+        for k in range(degree + 1)
+        for chosen in combinations_with_replacement(range(n_atoms), k)
+    )
+    return np.array(list(islice(products, count)), np.intp)
 
 
 def powers(shelf: Shelf, exponent: float) -> Shelf:

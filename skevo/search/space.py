@@ -164,7 +164,7 @@ def resolve_operators(
     # A set's order changes from one process to the next.
     operators = sorted(operators, key=str) if isinstance(operators, Set) else list(operators)
     probabilities = [1.0] * len(operators) if probabilities is None else probabilities
-    if np.shape(probabilities) != (len(operators),):
+    if np.asarray(probabilities, object).shape != (len(operators),):
         raise ValueError(f"{weights_parameter} must give one number for each of {parameter}.")
     resolved: dict[Operator, float] = {}
     for given, probability in zip(operators, probabilities, strict=True):

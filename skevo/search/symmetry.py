@@ -24,6 +24,7 @@ from skevo.kernels.instructions import Floats
 from skevo.search.space import Space
 
 LARGEST_POWER = 6
+PREFACTOR_ONLY = 0.2  # Over narrow ranges columns can seem to merge, so sometimes none do.
 NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
 
 
@@ -63,9 +64,16 @@ def find_reduction(
     say = 1 / np.sqrt(values[-1] ** 2 + np.sum((values[rows] * slopes[rows]) ** 2, axis=0))
     if len(rows) < 2 or not np.isfinite(say).all():
         return None
-    if space.can_add:
+    merges = rng.random() > PREFACTOR_ONLY
+    if space.can_add and merges:
         columns = _merge_sums(columns, say, tolerance)
-    groups, prefactor = _merge_products(columns, values[-1], say, space, tolerance)
+    # A law that is nearly a product leaves no group, until one looks more closely.
+    for closer in (1, 10, 100):
+        groups, prefactor = _merge_products(
+            columns, values[-1], say, space, tolerance / closer, merges
+        )
+        if groups:
+            break
     if not 0 < len(groups) < len(rows):
         return None
     return Reduction(tuple(product(ONE, *group) for group in groups), product(ONE, *prefactor))
@@ -93,19 +101,27 @@ def _merge_sums(columns: list[_Column], say: Floats, tolerance: float) -> list[_
 
 
 def _merge_products(
-    columns: Sequence[_Column], result: Floats, say: Floats, space: Space, tolerance: float
+    columns: Sequence[_Column],
+    result: Floats,
+    say: Floats,
+    space: Space,
+    tolerance: float,
+    merges: bool,
 ) -> tuple[list[list[Factor]], list[Factor]]:
     """Each column joins the prefactor and the groups so far, or else starts a group of its own."""
     known = [say * result]
     products: list[list[Factor]] = [[]]
     for column in columns:
-        elasticity, basis = say * column.values * column.slopes, np.array(known)
+        elasticity, basis = (
+            say * column.values * column.slopes,
+            np.array(known if merges else known[:1]),
+        )
         step = space.exponent_step if column.values.min() > 0 else 1.0
         powers = np.round(np.linalg.lstsq(basis.T, elasticity)[0] / step) * step
         size = max(np.linalg.norm(elasticity), NEGLIGIBLE_GRADIENT * np.linalg.norm(known[0]))
         is_explained = np.linalg.norm(elasticity - powers @ basis) < tolerance * size
         if is_explained and np.abs(powers).max() <= LARGEST_POWER:
-            for factors, power in zip(products, powers.tolist(), strict=True):
+            for factors, power in zip(products, powers.tolist(), strict=False):
                 factors.append((column.formula, constant(power)))
         else:
             known.append(elasticity)

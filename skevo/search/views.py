@@ -20,7 +20,6 @@ from skevo.search.sample import Meter, Sample
 from skevo.search.space import Space
 
 ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
-NO_SPREAD = 1e-14
 LEAST_SAME_SIGN = 0.8  # of the rows; noise may have flipped the rest, which are left out
 
 farcsin = BUILT_IN["arcsin"]
@@ -29,12 +28,8 @@ farcsin = BUILT_IN["arcsin"]
 def sizes_of(y: Floats) -> Floats:
     """What a relative error is relative to: |y|, but no less than is usual and no more than varies."""
     usual = float(np.median(np.abs(y))) or root_mean_square(y) or 1.0
-    spread = root_mean_square(y - y.mean())
-    return (
-        np.hypot(spread, ROUNDING_ROOM * y)
-        if NO_SPREAD * usual < spread < usual
-        else np.hypot(y, usual)
-    )
+    spread = root_mean_square(y - y.mean()) if np.ptp(y) else 0.0
+    return np.hypot(spread, ROUNDING_ROOM * y) if 0 < spread < usual else np.hypot(y, usual)
 
 
 @dataclass(frozen=True)
@@ -127,16 +122,13 @@ class Sine(Transformed):
         return add(call(farcsin, [formula]).terms + number(offset).terms)
 
 
-def choose_view(y: Floats, space: Space, is_relative: bool, transform: int | None) -> View:
-    """The target as it is, or one of the transforms that suit it and the operators, in turn."""
+def transformed_views(y: Floats, space: Space, is_relative: bool) -> list[View]:
+    """Those that suit this target and these operators, the most useful first."""
     sign = 1.0 if np.median(y) >= 0 else -1.0
-    powers = [Power(is_relative, sign, power) for power in (-1, 2, -2, 0.5)]
+    inverse, square, *others = (Power(is_relative, sign, power) for power in (-1, 2, -2))
     angles = [Sine(is_relative, quarter_turns=turns) for turns in (0, 1)]
-    views = [powers[0], powers[1], Logarithm(is_relative, sign), powers[2], *angles, powers[3]]
-    usable = [] if transform is None else [view for view in views if view.applies(y, space)]
-    return (
-        usable[transform % len(usable)] if usable and transform is not None else View(is_relative)
-    )
+    views = [inverse, square, Logarithm(is_relative, sign), *others, *angles]
+    return [view for view in views if view.applies(y, space)]
 
 
 _EXAMPLE = variable(0)
