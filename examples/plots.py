@@ -1,4 +1,4 @@
-"""Find a drifting, damped oscillation in noisy data; draw the front, the formula and the search.
+"""Find a drifting, damped oscillation in made-up data; draw the front, the tree and the search.
 
 The images go to the working folder. Run this in docs/images to renew those of the docs.
 """
