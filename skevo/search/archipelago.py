@@ -15,15 +15,16 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from skevo.fitting.loss import robust_deviation
 from skevo.formula.assembly import Assembly
-from skevo.formula.normal_form import Sum, number
+from skevo.formula.normal_form import Sum, is_number, number
 from skevo.formula.numbers import ZERO
 from skevo.running.budget import Budget, StopReason
 from skevo.search.hall import Hall
-from skevo.search.island import Harvest, Island, Voyage, visit
+from skevo.search.island import Island, visit
 from skevo.search.problem import Problem
 from skevo.search.referee import Finalist, Referee
 from skevo.search.sample import Meter
 from skevo.search.schedule import Plan, Schedule
+from skevo.search.voyage import Harvest, Voyage
 
 DEFAULT_WORK = 10e6
 LEAST_PATIENCE = 0.3e6
@@ -130,7 +131,7 @@ class Archipelago:
 
     def _visit_here(self, voyages: list[Voyage], observer: Observer) -> Iterator[Harvest]:
         for voyage in voyages:
-            if self.work and time.time() > voyage.deadline:
+            if self.work and voyage.is_late():
                 return
             self.island = island = Island(voyage)
             for _ in island.evolve():
@@ -188,13 +189,14 @@ class Archipelago:
     def _judge_afresh(self, problem: Problem, formulas: Sequence[Sum]) -> None:
         self.problem = problem
         self.referee = referee = Referee(problem.pool, problem.loss, problem.gate, Meter())
-        constant = referee.settle(number(float(np.median(problem.pool.y)))) or referee.judge(
-            number(ZERO)
-        )
+        middle = number(float(np.median(problem.pool.y)))
+        judged = [found for each in (middle, *formulas) if (found := referee.judge(each))]
+        settled = [found for each in judged if (found := referee.settle(each))]
+        constants = [each for each in settled if is_number(each.formula)]
+        constant = constants[0] if constants else referee.judge(number(ZERO))
         if constant is None:
             raise ValueError("loss is not finite even for a constant prediction.")
-        self.constant = constant
-        self.hall = Hall([constant, *filter(None, map(referee.settle, formulas))])
+        self.constant, self.hall = constant, Hall([constant, *settled])
         if not self.champions:
             self.champions.append((0, self.hall.champion.formula))
 

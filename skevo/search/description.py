@@ -13,17 +13,19 @@ from skevo.formula.numbers import ZERO, Constant
 TERM = 0.3
 PRODUCT = 0.7  # for each factor after the first
 BRACKET = 1.0
-FUNCTION = 1.0
+FUNCTION = 2.0
 PER_FUNCTION_COMPLEXITY = 0.8
 DIVISION = 0.4
-COMMON_EXPONENT = 1.2  # a square or a root
+POWER_OF_FUNCTION = 1.0
+REPEATED_EXPONENT = 0.3
+COMMON_EXPONENT = 0.8  # a square or a root
 OTHER_EXPONENT = 2.4
 FREE_EXPONENT = 1.5  # on top of the weight's own cost
 PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
 # Naming a number claims more than a weight does, so it needs this much more evidence.
 CLAIM = 3.0
 IRRATIONAL = 1.5
-UNIT = 2.5
+UNIT = 1.8
 INNER_WEIGHT = 1.0  # A weight inside a function or a bracket can chase noise to many places.
 
 
@@ -61,9 +63,12 @@ def _shape_cost(formula: Sum, is_bracket: bool) -> float:
         cost -= UNIT
     for term in terms:
         cost += PRODUCT * max(len(term.factors) - 1, 0)
+        sizes = [abs(power) for _, power in term.factors if type(power) is Constant]
+        cost += sum(map(_size_cost, set(sizes)))  # As in (v/c)**2, one exponent may serve several.
         for base, exponent in term.factors:
             if type(base) is Call:
                 cost += FUNCTION + PER_FUNCTION_COMPLEXITY * base.operator.complexity
+                cost += POWER_OF_FUNCTION * (exponent != 1)
             cost += BRACKET * (type(base) is Sum) + _exponent_cost(exponent)
             cost += sum(_shape_cost(inner, type(base) is Sum) for inner in inner_sums(base))
     return cost
@@ -72,6 +77,8 @@ def _shape_cost(formula: Sum, is_bracket: bool) -> float:
 def _exponent_cost(exponent: float) -> float:
     if type(exponent) is not Constant:
         return FREE_EXPONENT
-    size = abs(exponent)
-    power = 0.0 if size == 1 else COMMON_EXPONENT if size in (0.5, 2) else OTHER_EXPONENT
-    return power + DIVISION * (exponent < 0)
+    return DIVISION * (exponent < 0) + REPEATED_EXPONENT * (abs(exponent) != 1)
+
+
+def _size_cost(exponent: float) -> float:
+    return 0.0 if exponent == 1 else COMMON_EXPONENT if exponent in (0.5, 2) else OTHER_EXPONENT

@@ -4,9 +4,7 @@ The estimate is the leave-one-out loss, from the Jacobian's leverages, raised by
 handicap and by the formula's description length, which allows for the search's own optimism.
 """
 
-import heapq
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -17,7 +15,6 @@ from skevo.fitting.table import Table
 from skevo.formula.editing import with_free_coefficients
 from skevo.formula.normal_form import Sum, is_number
 from skevo.kernels import instructions as op
-from skevo.search import algebra
 from skevo.search.description import description_cost, weight_cost
 from skevo.search.gate import Gate
 from skevo.search.sample import EXACT_MISFIT, Analysis, Fit, Meter, Sample
@@ -25,7 +22,6 @@ from skevo.search.snapping import Snapper
 from skevo.search.views import sizes_of
 
 STEPS = 40
-STEPS_AFTER_REWRITING = 10
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
 NEARLY_EXACT = 1e-22  # what is left in numbers that were written with twelve digits
 EXACT_FLOAT32_MISFIT = 1e-13
@@ -37,7 +33,6 @@ MOST_LEVERAGE = 0.98
 MOST_EVIDENCE = 2000
 SNAP_ALLOWANCE = 0.5  # nats
 ROUGH_EVIDENCE = 1
-DETOUR = 14.0  # nats that a rewrite may add on the way to a shorter form
 
 
 @dataclass(frozen=True)
@@ -81,57 +76,22 @@ class Referee:
         ordinary = self._finalist(fit, self.absolute)
         return verdict if verdict and verdict.score < ordinary.score else ordinary
 
-    def settle(self, formula: Sum, max_steps: int = STEPS) -> Finalist | None:
-        """The best of the formula as it is, and with its numbers freed and snapped afresh."""
-        starts = [formula]
+    def settle(self, start: Finalist, max_steps: int = STEPS) -> Finalist | None:
+        """The best of a finalist as it is, and with its numbers freed and snapped afresh."""
+        best = self._snapped(start)
         with suppress(ArithmeticError):
-            if (freed := with_free_coefficients(formula)).shape != formula.shape:
-                starts.append(freed)
-        settled = [
-            self._snapped(each) for start in starts if (each := self.judge(start, max_steps))
-        ]
-        for each in list(settled):
-            # The quadratic model undersells a large step, so plain exponents get a real trial.
-            rounded = each.evidence and self.snapper.snapped(
-                each.evidence, ROUGH_EVIDENCE, exponents=True
-            )
-            if rounded and (found := self.judge(rounded, max_steps)):
-                settled.append(self._snapped(found))
-        best = min(settled, key=lambda each: each.score, default=None)
-        return best if best and best.score < math.inf else None
+            freed = with_free_coefficients(start.formula)
+            if freed.shape != start.formula.shape:
+                best = self._better(best, freed, max_steps)
+        # The quadratic model undersells a long step, so plain exponents also get a real trial.
+        assert best.evidence is not None
+        if rounded := self.snapper.snapped(best.evidence, ROUGH_EVIDENCE, exponents=True):
+            best = self._better(best, rounded, max_steps)
+        return best if best.score < math.inf else None
 
-    def simplify(self, best: Finalist, must_stop: Callable[[], bool]) -> Finalist:
-        """Search the formula's rewritings, most promising first, for a shorter form."""
-        seen = {best.formula.shape}
-        queue: list[tuple[float, int, Sum]] = []
-
-        def offer(source: Finalist) -> None:
-            for formula in algebra.rewritings(source.formula, algebra.REWRITES):
-                self.meter.work += 8 * formula.complexity
-                if formula.shape not in seen:
-                    seen.add(formula.shape)
-                    # Weights are counted cheaply here, since many of them are about to be snapped.
-                    growth = self._cost(formula, 1.0) - self._cost(source.formula, 1.0)
-                    nats = (source.score - start) / self.nat + growth
-                    heapq.heappush(queue, (nats, len(seen), formula))
-
-        start = best.score
-        offer(best)
-        while queue and not must_stop():
-            nats, _, formula = heapq.heappop(queue)
-            if nats > (best.score - start) / self.nat + DETOUR:
-                break
-            rough = self.absolute.fit(formula, 3)
-            if rough is None or rough.misfit > 1.5 * best.misfit + SHARP:
-                continue
-            found = self.settle(formula, STEPS_AFTER_REWRITING)
-            if found and found.score < best.score + DETOUR * self.nat:
-                if found.formula.shape == formula.shape or found.formula.shape not in seen:
-                    seen.add(found.formula.shape)
-                    offer(found)
-                if found.score < best.score - 0.01 * self.nat:
-                    best = found
-        return best
+    def _better(self, best: Finalist, rival: Sum, max_steps: int) -> Finalist:
+        judged = self.judge(rival, max_steps)
+        return min(best, self._snapped(judged), key=lambda each: each.score) if judged else best
 
     def _snapped(self, current: Finalist) -> Finalist:
         """Snap exponents, then coefficients, for as long as the score allows."""
@@ -146,7 +106,7 @@ class Referee:
                     current, is_improving = found, True
         return current
 
-    def _cost(self, formula: Sum, misfit: float) -> float:
+    def cost(self, formula: Sum, misfit: float) -> float:
         return description_cost(formula, self.gate.space.n_inputs, weight_cost(self.n_rows, misfit))
 
     def _finalist(self, fit: Fit, sample: Sample) -> Finalist:
@@ -164,7 +124,7 @@ class Referee:
             misfit, left_out = fit.misfit, self._left_out_misfit(analysis, sample)
         offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
         # With few rows to spare, a large gain comes cheaply, as in Akaike's corrected criterion.
-        nats = self._cost(fit.start, misfit) * self.n_rows / max(n_spare, 0.5)
+        nats = self.cost(fit.start, misfit) * self.n_rows / max(n_spare, 0.5)
         score = math.log(left_out) + offset + self.nat * nats
         is_exact = (is_rounding or misfit < NEARLY_EXACT) and sample is self.relative
         is_exact &= n_spare >= LEAST_SPARE_ROWS or fit.start.complexity <= 2

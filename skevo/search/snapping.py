@@ -14,7 +14,7 @@ from skevo.formula.numbers import HALF, MINUS_ONE, ONE, ZERO, Constant, constant
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.snapping import snap
-from skevo.search.description import UNIT, constant_cost
+from skevo.search.description import constant_cost
 from skevo.search.sample import Analysis
 from skevo.search.space import LARGEST_EXPONENT, Space
 from skevo.search.units import Units
@@ -25,6 +25,7 @@ SAVED_BY_EXPONENT = {1.0: 5.0, 2.0: 4.0, 0.5: 3.5}
 SAVED_BY_WHOLE_EXPONENT = 3.2
 SAVED_BY_HALF_EXPONENT = 2.2
 SAVED_BY_RARE_EXPONENT = -4.0  # thirds and quarters, which must earn their place by precision
+SAVED_BY_UNIT = -2.5
 SAVED_BY_REDUNDANT_UNIT = 0.7  # for a weight that the data hardly determine
 
 NO_EVIDENCE = 1e-3  # rows; every weight then takes its nearest plain value
@@ -95,7 +96,7 @@ def _exponent_entries() -> Iterable[tuple[float, float, bool]]:
 _EXPONENTS = list(_exponent_entries())
 _UNIT_COEFFICIENTS = [
     (ZERO, SAVED_BY_ZERO, False),
-    *((unit, -UNIT, True) for unit in (ONE, MINUS_ONE)),
+    *((unit, SAVED_BY_UNIT, True) for unit in (ONE, MINUS_ONE)),
     *((unit, SAVED_BY_REDUNDANT_UNIT, False) for unit in (ONE, MINUS_ONE)),
 ]
 

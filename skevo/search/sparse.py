@@ -13,6 +13,9 @@ from skevo.search.sample import Sample
 from skevo.search.shelves import Shelf
 
 MOST_TAKEN = 36
+# Under noise no cliff is high, but a smaller one counts if further terms then gain little.
+CLIFF_AT_NOISE = 2.0
+PLATEAU = 3.0
 ROWS_PER_TERM = 3
 WORK_PER_VALUE = 4e-4
 WORK_PER_REGRESSION = 300.0
@@ -73,7 +76,9 @@ class Regression:
         n_taken = select(rows.copy(), preference, taken, misfits)
         self.sample.meter.work += WORK_PER_REGRESSION + WORK_PER_VALUE * rows.size * (n_taken + 12)
         for count in range(min(n_taken, self.most_terms), 0, -1):
-            if misfits[count - 1] >= self.cliff * misfits[count]:
+            is_at_noise = misfits[count] < PLATEAU * misfits[n_taken]
+            cliff = min(self.cliff, CLIFF_AT_NOISE) if is_at_noise else self.cliff
+            if misfits[count - 1] >= cliff * misfits[count]:
                 entries = taken[:count]
                 weights = (
                     np.linalg.lstsq(rows[entries].T, rows[-1])[0] * lengths[-1] / lengths[entries]

@@ -38,14 +38,15 @@ FORMS_OF_TRANSFORMS = (Regression.sums, Regression.quotients)
 
 
 def survey(
-    rows: Table, inputs: Sequence[int], space: Space, work: float, meter: Meter, rng: Random
-) -> Iterator[Sum]:
-    rows, limit = rows[:MOST_ROWS], meter.work + work
+    rows: Table, inputs: Sequence[int], space: Space, meter: Meter, rng: Random
+) -> Iterator[list[Sum]]:
+    """Yield, without end, the finds of one random regression after another."""
+    rows = rows[:MOST_ROWS]
     views = [View(True)] * 3 + transformed_views(rows.y, space, is_relative=True)
     generator = np.random.default_rng(rng.getrandbits(63))
     samples = [view.sample(rows, Loss(), meter) for view in views]
     grammars = [Grammar(sample.X, inputs, space, None, generator) for sample in samples[2:]]
-    while meter.work < limit:
+    while True:
         which = rng.randrange(len(views))
         view, grammar = views[which], grammars[max(which - 2, 0)]
         form = rng.choice(FORMS_OF_Y if type(view) is View else FORMS_OF_TRANSFORMS)
@@ -53,5 +54,7 @@ def survey(
         if form is Regression.quotients and rng.random() < OTHER_DIVISOR:
             shelf = shelf[np.roll(np.arange(len(shelf)), -rng.randint(1, len(inputs) + 2))]
         regression = Regression(samples[which], shelf, MOST_TERMS, rng.choice(PARSIMONIES), CLIFF)
+        found: list[Sum] = []
         with suppress(ArithmeticError):
-            yield from map(view.restore, form(regression))
+            found += map(view.restore, form(regression))
+        yield found
