@@ -18,6 +18,7 @@ FINEST_ERROR = 1e-11  # relative; no weight is known better, however exact the f
 REDUNDANT = 1e-9  # stands in for a zero pivot, which makes that weight free to choose
 # An unknown coefficient's logarithm lies anywhere in a range of about 10: log(10/sqrt(2*pi)).
 LOG_PRIOR_RANGE = 1.4
+FREE_CHOICE = 3.0
 
 
 @kernel(fastmath={"contract"})
@@ -54,7 +55,9 @@ def snap(
                 if roles[i] & (op.ESSENTIAL if value == 0 else op.UNIT_BEARING):
                     continue
                 rise = ((weights[i] - value) / spread) ** 2
-                saved = menu[row, 1] + (precision if menu[row, 2] else 0.0)
+                saved = menu[row, 1]
+                if menu[row, 2]:  # A weight that is hardly determined may take any cheap value.
+                    saved += precision if precision > LOG_PRIOR_RANGE else FREE_CHOICE
                 if saved > best_gain and rise < misfit * 1e6:
                     gain = saved - 0.5 * n_rows * math.log1p(rise / misfit)
                     if gain > best_gain:

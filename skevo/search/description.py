@@ -7,11 +7,12 @@ in each place, so that a part which only fits noise gains less than it costs.
 import math
 
 from skevo.formula.editing import inner_sums, inputs_of
-from skevo.formula.normal_form import Call, Sum
-from skevo.formula.numbers import ZERO, Constant
+from skevo.formula.normal_form import Call, Input, Sum, Term
+from skevo.formula.numbers import ONE, ZERO, Constant
 
 TERM = 0.3
 PRODUCT = 0.7  # for each factor after the first
+NOISY_DIGITS = 8  # how fast a weight gets cheaper as the misfit grows
 BRACKET = 1.0
 FUNCTION = 2.0
 PER_FUNCTION_COMPLEXITY = 0.8
@@ -25,6 +26,8 @@ PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
 # Naming a number claims more than a weight does, so it needs this much more evidence.
 CLAIM = 3.0
 IRRATIONAL = 1.5
+DOUBTFUL_MISFIT = 0.1
+CURVED_TREND = 3.0  # On a noisy table, a term that is no fitted straight line seldom holds up.
 UNIT = 1.8
 INNER_WEIGHT = 1.0  # A weight inside a function or a bracket can chase noise to many places.
 
@@ -38,20 +41,39 @@ def constant_cost(constant: Constant) -> float:
     return CLAIM + 1.5 * (1 + digits) + powers
 
 
-def weight_cost(n_rows: int, misfit: float) -> float:
+def doubt(misfit: float) -> float:
+    """From 0 for a fit so good that a law is likely, to 1 for one that is a mere trend."""
+    return min(misfit / DOUBTFUL_MISFIT, 1.0)
+
+
+def _weight_cost(n_rows: int, misfit: float) -> float:
     """The digits that the data determine; a noisy table determines few, however long it is."""
     misfit = min(misfit, 1.0)
-    return 0.5 * (1 - misfit) ** 8 * math.log(n_rows) - 0.5 * math.log(misfit)
+    return 0.5 * (1 - misfit) ** NOISY_DIGITS * math.log(n_rows) - 0.5 * math.log(misfit)
 
 
-def description_cost(formula: Sum, n_inputs: int, per_weight: float) -> float:
+def description_cost(formula: Sum, n_inputs: int, n_rows: int, misfit: float) -> float:
     """Which columns, then which of those at each leaf, then the shape and its numbers."""
     leaves = inputs_of(formula)
     n_used = len(set(leaves))
     columns = math.log(math.comb(n_inputs, n_used)) + len(leaves) * math.log(n_used + 1)
+    per_weight = _weight_cost(n_rows, misfit)
     n_outer_weights = sum(type(term.coefficient) is not Constant for term in formula.terms)
     weights = (per_weight + INNER_WEIGHT) * len(formula.weights) - INNER_WEIGHT * n_outer_weights
-    return columns + weights + PER_COMPLEXITY * formula.complexity + _shape_cost(formula, False)
+    curves = CURVED_TREND * doubt(misfit) * sum(not _is_straight(term) for term in formula.terms)
+    return (
+        columns
+        + weights
+        + curves
+        + PER_COMPLEXITY * formula.complexity
+        + _shape_cost(formula, False)
+    )
+
+
+def _is_straight(term: Term) -> bool:
+    is_fitted = type(term.coefficient) is not Constant
+    kinds = [type(base) is Input and exponent is ONE for base, exponent in term.factors]
+    return is_fitted and kinds in ([], [True])
 
 
 def _shape_cost(formula: Sum, is_bracket: bool) -> float:

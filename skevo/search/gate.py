@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skevo.search.description import doubt
 from skevo.search.monotonic import Monotonic
 from skevo.search.probes import Probes
 from skevo.search.sample import Fit
@@ -22,7 +23,6 @@ WILD = (0.05, 3.0)  # for each factor of e by which a probe overshoots
 MOST_WILDNESS = 4.0
 TAME_OVERSHOOT = 0.75  # ranges of y
 # The better a formula fits, the likelier it is that its poles and limits are real.
-DOUBTFUL_MISFIT = 0.1
 LEAST_DOUBT = 0.15
 UNIT_BEARING_WEIGHT = (0.0, 4.0)
 
@@ -47,8 +47,10 @@ class Gate:
             except InconsistentUnitsError:
                 return math.inf
             faults.append((UNIT_BEARING_WEIGHT, float(self.units.bearing(fit.formula).sum())))
-        doubt = min(max(fit.misfit / DOUBTFUL_MISFIT, LEAST_DOUBT), 1.0)
-        return sum(count * (doubt * share + 2 * nats / n_rows) for (share, nats), count in faults)
+        wariness = max(doubt(fit.misfit), LEAST_DOUBT)
+        return sum(
+            count * (wariness * share + 2 * nats / n_rows) for (share, nats), count in faults
+        )
 
     @staticmethod
     def _behaviour(fit: Fit, probes: Probes) -> list[tuple[tuple[float, float], float]]:

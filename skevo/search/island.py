@@ -39,7 +39,9 @@ class Island:
         self.referee = Referee(problem.pool, problem.loss, problem.gate, self.meter)
         self.outlook = outlook = Outlook(voyage, self.meter, self.rng)
         nursery = nursery_for(outlook.sample, outlook.gate, problem.rates, self.rng, plan.thrift)
-        self.population = population = Population(nursery, None, problem.population_size)
+        self.population = population = Population(
+            nursery, None, problem.population_size, plan.ambition
+        )
         population.adopt(voyage.settlers if plan.carries_on else ())
         if problem.rates.guided:
             self.inputs = self._screened_inputs()

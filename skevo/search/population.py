@@ -16,6 +16,7 @@ LOG_PRICE_RANGE = (-1.2, 1.0)  # of a unit of complexity, relative to the front'
 COMPLEXITY_PER_BROOD = 1.5  # A parent that has had its turns yields to untried ones.
 SMALL_PARENT_SHARE = 0.35
 SMALL_COMPLEXITY = 10
+BROODS_TO_TIRE = 4
 BLIND_SHARE = 0.4  # of guided broods that also hold a child of the plain operators
 LEAST_SLOPE = 1e-4
 ATTEMPTS_PER_PLACE = 20  # Past this many failures, a plain population stays smaller for a while.
@@ -23,7 +24,11 @@ GENERATIONS_PER_RENEWAL = 5  # of the library of parts
 
 
 class Population:
-    def __init__(self, nursery: Nursery, guide: Guide | None, size: int) -> None:
+    def __init__(
+        self, nursery: Nursery, guide: Guide | None, size: int, ambition: float = 0.0
+    ) -> None:
+        """`ambition`, from 0 to 1, turns guided breeding from small parents to accurate ones."""
+        self.ambition = ambition
         self.nursery, self.guide, self.size = nursery, guide, size
         self.rates, self.rng = nursery.rates, nursery.rng
         self.members: list[Member] = []
@@ -114,18 +119,21 @@ class Population:
 
     def _aimed_tournament(self, pool: list[Member], slope: float) -> Member:
         """Favour the knees of the front, where a little complexity bought much: a true part does."""
-        if self.rng.random() < SMALL_PARENT_SHARE:
+        if self.rng.random() < SMALL_PARENT_SHARE * (1 - self.ambition):
             front = pareto_front(pool, _complexity, lambda member: member.score)
+            front = [each for each in front if each.score < front[0].score - 1] or front[-1:]
             odds = [
                 1
-                / (max(_complexity(m), SMALL_COMPLEXITY) ** 2 * (1 + m.n_broods / 4))
-                * (m.score < front[0].score - 1 or m is front[-1])
-                for m in front
+                / (
+                    max(_complexity(each), SMALL_COMPLEXITY) ** 2
+                    * (1 + each.n_broods / BROODS_TO_TIRE)
+                )
+                for each in front
             ]
             return self.rng.choices(front, odds)[0]
-        price = slope * math.exp(self.rng.uniform(*LOG_PRICE_RANGE))
+        price = slope * math.exp(self.rng.uniform(*LOG_PRICE_RANGE) - self.ambition)
         entrants = self.rng.choices(pool, k=AIMED_TOURNAMENT)
-        fatigue = slope * COMPLEXITY_PER_BROOD
+        fatigue = price * COMPLEXITY_PER_BROOD
         return min(entrants, key=lambda m: m.score + price * _complexity(m) + fatigue * m.n_broods)
 
     def _slope(self) -> float:

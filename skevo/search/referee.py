@@ -15,7 +15,7 @@ from skevo.fitting.table import Table
 from skevo.formula.editing import with_free_coefficients
 from skevo.formula.normal_form import Sum, is_number
 from skevo.kernels import instructions as op
-from skevo.search.description import description_cost, weight_cost
+from skevo.search.description import description_cost
 from skevo.search.gate import Gate
 from skevo.search.sample import EXACT_MISFIT, Analysis, Fit, Meter, Sample
 from skevo.search.snapping import Snapper
@@ -30,7 +30,7 @@ MOST_ROUNDING_MISFIT = 1e-14
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
 MOST_LEVERAGE = 0.98
 # On a long table a term must still remove a visible share of the error to be worth reading.
-MOST_EVIDENCE = 2000
+MOST_EVIDENCE = 1500
 SNAP_ALLOWANCE = 0.5  # nats
 ROUGH_EVIDENCE = 1
 
@@ -107,7 +107,7 @@ class Referee:
         return current
 
     def cost(self, formula: Sum, misfit: float) -> float:
-        return description_cost(formula, self.gate.space.n_inputs, weight_cost(self.n_rows, misfit))
+        return description_cost(formula, self.gate.space.n_inputs, self.n_rows, misfit)
 
     def _finalist(self, fit: Fit, sample: Sample) -> Finalist:
         analysis, program = sample.analyse(fit), fit.assembly.built

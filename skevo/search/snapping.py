@@ -26,7 +26,7 @@ SAVED_BY_WHOLE_EXPONENT = 3.2
 SAVED_BY_HALF_EXPONENT = 2.2
 SAVED_BY_RARE_EXPONENT = -4.0  # thirds and quarters, which must earn their place by precision
 SAVED_BY_UNIT = -2.5
-SAVED_BY_REDUNDANT_UNIT = 0.7  # for a weight that the data hardly determine
+
 
 NO_EVIDENCE = 1e-3  # rows; every weight then takes its nearest plain value
 LARGEST_INTEGER = 100
@@ -97,7 +97,6 @@ _EXPONENTS = list(_exponent_entries())
 _UNIT_COEFFICIENTS = [
     (ZERO, SAVED_BY_ZERO, False),
     *((unit, SAVED_BY_UNIT, True) for unit in (ONE, MINUS_ONE)),
-    *((unit, SAVED_BY_REDUNDANT_UNIT, False) for unit in (ONE, MINUS_ONE)),
 ]
 
 
