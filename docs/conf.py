@@ -1,5 +1,7 @@
 """Sphinx settings. Build with: sphinx-build -W docs docs/_build"""
 
+import re
+
 import skevo
 
 project = "skevo"
@@ -16,8 +18,18 @@ autodoc_default_options = {
     "members": True,
     "exclude-members": "set_fit_request, set_predict_request, set_score_request",
 }
-autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # The docstrings give the types, with shapes.
 napoleon_google_docstring = False
 napoleon_use_ivar = True
+strip_signature_backslash = True  # Without it, attributes lose their last underscore.
+
+
+def escape_fitted_names(app, what, name, obj, options, lines):
+    """In a shape such as (n_features_in_,), the last underscore would make a link."""
+    for i, line in enumerate(lines):
+        if line.startswith(":vartype"):
+            lines[i] = re.sub(r"(?<=[a-z])_(?=[,)])", r"\\_", line)
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", escape_fitted_names, priority=600)  # after Napoleon
