@@ -1,75 +1,24 @@
 """Evolutionary methods for scikit-learn and SciPy."""
 
-from skevo.annealing import AnnealingMinimizer
-from skevo.fitting.loss import Quantile
-from skevo.formula.front import ParetoFront
-from skevo.formula.numbers import CONSTANTS_OPERATIONS
-from skevo.formula.operators import (
-    ARGS_OPERATIONS,
-    COMPL_OPERATIONS,
-    FUNC_OPERATIONS,
-    STR_OPERATIONS,
-    THREE_OPERATIONS,
-    TWO_OPERATIONS,
-    Operator,
-    farctan,
-    fcos,
-    fdev,
-    fgauss,
-    fmul,
-    fsin,
-    fsinc,
-    fsub,
-    fsum,
-    ftanh,
-)
-from skevo.formula.tree import FormulaTree
-from skevo.formula.undefined import UndefinedRowsWarning
-from skevo.formula.vertex import FormulaVertex
-from skevo.grid import ColorGridGA, GridResult
-from skevo.plotting import FormulaTreeDisplay, ParetoFrontDisplay, SearchProgressDisplay
-from skevo.regressor import SymbolicRegressor
-from skevo.search.formula_population import FormulaPopulation
-from skevo.search.watching import SearchState
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "ARGS_OPERATIONS",
-    "COMPL_OPERATIONS",
-    "CONSTANTS_OPERATIONS",
-    "FUNC_OPERATIONS",
-    "STR_OPERATIONS",
-    "THREE_OPERATIONS",
-    "TWO_OPERATIONS",
-    "AnnealingMinimizer",
-    "ColorGridGA",
-    "FormulaPopulation",
-    "FormulaTree",
-    "FormulaTreeDisplay",
-    "FormulaVertex",
-    "GridResult",
-    "Operator",
-    "ParetoFront",
-    "ParetoFrontDisplay",
-    "Quantile",
-    "SearchProgressDisplay",
-    "SearchState",
-    "SymbolicRegressor",
-    "UndefinedRowsWarning",
-    "farctan",
-    "fcos",
-    "fdev",
-    "fgauss",
-    "fmul",
-    "fsin",
-    "fsinc",
-    "fsub",
-    "fsum",
-    "ftanh",
-]
+from skevo.annealing import AnnealingMinimizer
+
+if TYPE_CHECKING:
+    from skevo.public import *  # noqa: F403
 
 __version__ = "0.1.0"
 
-# Pickles name a class by its module. This one will stay, wherever the code moves.
-for _name in __all__:
-    if isinstance(_public := globals()[_name], type):
-        _public.__module__ = __name__
+AnnealingMinimizer.__module__ = __name__  # as `public` does for the other classes
+
+
+def __getattr__(name: str) -> Any:
+    # The other names load on first use: Numba and SymPy are no use to the annealer.
+    if name == "__all__" or (not name.startswith("_") and name in __dir__()):
+        return getattr(import_module("skevo.public"), name)
+    raise AttributeError(f"module 'skevo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return ["__all__", "__version__", *import_module("skevo.public").__all__]

@@ -55,7 +55,7 @@ def within_reach(layer):
 
 
 def test_every_module_is_in_a_known_layer():
-    assert {layer_of(module) for module in FILES} == {"skevo", *RESTS_ON}
+    assert {layer_of(module) for module in FILES} == {"skevo", "public", *RESTS_ON}
 
 
 @pytest.mark.parametrize("layer", RESTS_ON)

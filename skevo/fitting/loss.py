@@ -103,6 +103,7 @@ class SlopedError(Loss):
 
 class UserLoss(Loss):
     is_quadratic = False
+    LEAST_RESIDUAL = 1e-8  # of y; the difference over a smaller one would be lost in rounding
     DIFFERENCE_STEP = 1e-4  # as a share of the residual
 
     def __init__(self, function: LossFunction, y: Floats) -> None:
@@ -130,7 +131,8 @@ class UserLoss(Loss):
 
     def root_weights(self, y: Floats, residuals: Floats, smoothing: float) -> Floats:
         size = np.abs(residuals)
-        smoothed = np.copysign(np.maximum(size, smoothing * size.mean() + TINY), residuals)
+        least = smoothing * size.mean() + self.LEAST_RESIDUAL * np.abs(y).max() + TINY
+        smoothed = np.copysign(np.maximum(size, least), residuals)
         step = self.DIFFERENCE_STEP * smoothed
         rise = self.per_row(y, y - smoothed - step) - self.per_row(y, y - smoothed + step)
         weights = rise / (4 * step * smoothed)

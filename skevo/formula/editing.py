@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skevo.formula.normal_form import Base, Call, Input, Sum, Term, add, call, multiply
 from skevo.formula.numbers import Constant
 
-# The way from the root to an inner sum: at each level a sum and the term, factor and argument taken.
+# From the root to an inner sum: at each level, a sum and the term, factor and argument taken.
 Path = tuple[tuple[Sum, int, int, int], ...]
 
 

@@ -105,6 +105,7 @@ class Term:
 
 class Sum:
     __slots__ = ("complexity", "shape", "terms", "weights")
+    weights: tuple[float, ...]
 
     def __init__(self, terms: tuple[Term, ...]) -> None:
         self.terms = terms

@@ -172,6 +172,7 @@ fsin, fcos, ftanh, farctan = (BUILT_IN[name] for name in ("sin", "cos", "tanh", 
 fsinc, fgauss = BUILT_IN["sinc"], BUILT_IN["gauss"]
 fpow, fsqrt, fexp, flog = (BUILT_IN[name] for name in ("pow", "sqrt", "exp", "log"))
 
+PERIODIC = (fsin, fcos, fsinc)
 INFIX = {fsum: "+", fsub: "-", fmul: "*", fdev: "/", fpow: "**"}
 
 FUNC_OPERATIONS = [fsum, fsub, fmul, fdev, fsin, fcos, ftanh, farctan, fsinc, fgauss]

@@ -41,7 +41,7 @@ def dump(record: Record) -> str:
         "format": FORMAT,
         "version": VERSION,
         "feature_names": record.feature_names,
-        "operators": [each._state() for name, each in used.items() if name not in BUILT_IN],
+        "operators": [each._state() for name, each in used.items() if each != BUILT_IN.get(name)],
         "tree": _dump_vertex(record.base),
         "weights": [value for _, value in sorted(weights_of(record.base).items())],
         "weight_names": record.weight_names,
@@ -85,12 +85,13 @@ def load(text: str | bytes) -> Record:
 def _load_record(document: dict[str, Any]) -> Record:
     names, weights = _texts(document["feature_names"]), document["weights"]
     _require(len(set(names)) == len(names), "it names a column twice")
-    operators = dict(BUILT_IN)
+    own: dict[str, Operator] = {}
     _require(len(document["operators"]) <= MOST_OPERATORS, "it has too many operators")
     for state in document["operators"]:
         operator = Operator._from_state(state)
-        _require(operator.name not in operators, "it defines an operator twice")
-        operators[operator.name] = operator
+        _require(operator.name not in own, "it defines an operator twice")
+        own[operator.name] = operator
+    operators = BUILT_IN | own  # A later release may add a built-in of the same name.
     vertices_left = MOST_COMPLEXITY
 
     def vertex(data: Any, depth: int) -> FormulaVertex:

@@ -10,10 +10,10 @@ import numpy as np
 from skevo.kernels import instructions as op
 from skevo.kernels import vector_math
 from skevo.kernels.external import call_external
-from skevo.kernels.instructions import Floats, Integers
+from skevo.kernels.instructions import Floats, Integers, plain_int
 from skevo.running.compiling import kernel
 
-BLOCK_ROWS = 128  # keeps the values of a typical formula in the first-level cache
+BLOCK_ROWS = 256  # keeps the values of a typical formula in the first-level cache
 
 exact_kernel = kernel(fastmath={"contract"})
 
@@ -40,7 +40,9 @@ def _sin_row(values: Floats, source: int, half_turns: float, out: Floats, i: int
         out[i, r] = vector_math.shifted_sin(values[source, r], half_turns)
     if n_large:
         for r in range(values.shape[1]):
-            out[i, r] = math.cos(values[source, r]) if half_turns else math.sin(values[source, r])
+            angle = values[source, r]
+            if abs(angle) > vector_math.LARGEST_REDUCIBLE_ANGLE:
+                out[i, r] = math.cos(angle) if half_turns else math.sin(angle)
 
 
 @exact_kernel
@@ -75,8 +77,13 @@ def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None
             for r in range(n):
                 values[i, r] = math.sqrt(values[a, r])
         elif opcode == op.EXP:
+            n_moderate = 0
             for r in range(n):
-                values[i, r] = vector_math.exp(values[a, r])
+                n_moderate += abs(values[a, r]) <= vector_math.LARGEST_MODERATE_EXPONENT
+                values[i, r] = vector_math.moderate_exp(values[a, r])
+            if n_moderate < n:
+                for r in range(n):
+                    values[i, r] = vector_math.exp(values[a, r])
         elif opcode == op.LOG:
             for r in range(n):
                 values[i, r] = vector_math.log(values[a, r])
@@ -102,7 +109,7 @@ def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None
                 otherwise = values[c, r] if values[a, r] <= 0 else math.nan
                 values[i, r] = values[b, r] if values[a, r] > 0 else otherwise
         elif opcode == op.EXTERNAL:
-            call_external(c, values[a:], b - a + 1, np.int64(-1), values[i])
+            call_external(c, values[a:], b - a + 1, plain_int(-1), values[i])
 
 
 @exact_kernel
@@ -114,7 +121,7 @@ def evaluate(
     for block in range(0, len(out), BLOCK_ROWS):
         start = min(block, len(out) - values.shape[1])  # The last block overlaps the one before.
         load(code, data[start * row_step :], row_step, column_step, values)
-        forward(code, numbers, values, np.int64(0))
+        forward(code, numbers, values, plain_int(0))
         for r in range(values.shape[1]):
             result = values[len(code) - 1, r]
             out[np.uint64(start + r)] = result if abs(result) < math.inf else math.nan

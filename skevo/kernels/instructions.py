@@ -5,11 +5,17 @@ row i of a matrix `values`, one column a data row, and the last instruction is t
 Operands are earlier instructions, except where noted; `numbers` holds weights, then constants.
 """
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int32]
+
+# Numba compiles a callee afresh for each literal that it is passed, unless the literal is cast.
+plain_int = cast(Callable[[int], int], np.int64)
 
 (
     INPUT,  # column c of the data

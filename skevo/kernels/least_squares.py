@@ -11,7 +11,7 @@ import numpy as np
 
 from skevo.kernels import instructions as op
 from skevo.kernels.evaluation import backward, forward
-from skevo.kernels.instructions import Floats, Integers
+from skevo.kernels.instructions import Floats, Integers, plain_int
 from skevo.kernels.linear_algebra import (
     back_substitute,
     dot,
@@ -76,8 +76,8 @@ def fit(
         # Solve for the linear weights, against what is left of the target without them.
         for j in range(k):
             trial[j] = 0.0 if roles[j] & op.LINEAR else trial[j]
-        forward(code, trial, values, np.int64(0))
-        n_linear = np.int64(0)
+        forward(code, trial, values, plain_int(0))
+        n_linear = plain_int(0)
         for i in range(tail, len(code)):
             if code[i, 3] < k:
                 for r in range(n):
@@ -92,7 +92,7 @@ def fit(
 
         if misfit < best:
             back_substitute(triangle, n_linear, k, step)
-            column = 0
+            column = plain_int(0)
             for i in range(tail, len(code)):
                 if code[i, 3] < k:
                     trial[code[i, 3]] = step[column] / lengths[column]
@@ -112,7 +112,7 @@ def fit(
                 if not roles[j] & op.LINEAR:
                     for r in range(n):
                         basis[column, r] = jacobian[j, r]
-                    orthonormalize(basis, np.int64(column), saved_triangle, lengths)
+                    orthonormalize(basis, column, saved_triangle, lengths)
                     column += 1
             project_out(basis, k, k, saved_triangle)
             n_passes += 2

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from skevo.kernels.instructions import Floats, Integers
+from skevo.kernels.instructions import Floats, Integers, plain_int
 from skevo.kernels.linear_algebra import REORDERED_SUMS, dot, invert, subtract
 from skevo.running.compiling import kernel
 
@@ -25,9 +25,9 @@ def select(columns: Floats, preference: Floats, taken: Integers, misfits: Floats
     """
     target, most = len(columns) - 1, len(taken)
     # Column j of `shares` holds row j's coordinates along the directions taken so far.
-    shares, size = np.zeros((most, target + 1)), np.int64(0)
+    shares, size = np.zeros((most, target + 1)), plain_int(0)
     while size < most and dot(columns, target, target) > EXACT:
-        best, best_gain = np.int64(-1), 0.0
+        best, best_gain = plain_int(-1), 0.0
         for j in range(target):
             novelty = dot(columns, j, j)
             gain = dot(columns, j, target) ** 2 * preference[j] / novelty
@@ -53,7 +53,7 @@ def select(columns: Floats, preference: Floats, taken: Integers, misfits: Floats
     invert(triangle, 0.0, factor)
     misfits[size] = max(dot(columns, target, target), EXACT)
     for kept in range(size, 0, -1):
-        worst, least, rise = np.int64(0), math.inf, 0.0
+        worst, least, rise = plain_int(0), math.inf, 0.0
         for i in range(kept):
             cost = dot(factor, i, size) ** 2 / dot(factor, i, i)
             if cost * preference[taken[i]] < least:

@@ -22,6 +22,7 @@ EXPONENT_BIAS = 1023
 PI_PIECES = (3.141592651605606, 1.9841871583270443e-09, 1.034036596358821e-18)
 LOG2_PIECES = (0.6931471796706319, 8.893134238886677e-10)
 LARGEST_REDUCIBLE_ANGLE = 1e7
+LARGEST_MODERATE_EXPONENT = 700.0
 SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 # fmt: off
@@ -43,10 +44,12 @@ LOG_SERIES = (  # (2*artanh(s)/s - 2)/s**2 in s**2, for |s| <= 3 - 2*sqrt(2)
 
 @elementwise
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    total = coefficients[0]
-    for degree in range(1, len(coefficients)):
-        total = total * x + coefficients[degree]
-    return total
+    # Two chains in x**2, which the processor can run side by side.
+    square, n = x * x, len(coefficients)
+    first, second = coefficients[0], coefficients[1]
+    for i in range(2, n - 1, 2):
+        first, second = first * square + coefficients[i], second * square + coefficients[i + 1]
+    return (first * square + coefficients[n - 1]) + second * x if n % 2 else first * x + second
 
 
 @elementwise
@@ -82,6 +85,13 @@ def _split_exp(x: float) -> tuple[float, float]:
     k = rounded - ROUNDER
     r = (x - k * LOG2_PIECES[0]) - k * LOG2_PIECES[1]
     return rounded, r + r * r * _polynomial(EXP_SERIES, r)
+
+
+@elementwise
+def moderate_exp(x: float) -> float:
+    """A quicker `exp` for |x| up to `LARGEST_MODERATE_EXPONENT`."""
+    rounded, q = _split_exp(x)
+    return _from_bits(_bits(1 + q) + (_bits(rounded) << MANTISSA_BITS))
 
 
 @elementwise

@@ -18,6 +18,7 @@ from skevo.formula.assembly import Assembly
 from skevo.formula.normal_form import Sum, is_number, number
 from skevo.formula.numbers import ZERO
 from skevo.running.budget import Budget, StopReason
+from skevo.search.description import doubt
 from skevo.search.hall import Hall
 from skevo.search.island import Island, visit
 from skevo.search.problem import Problem
@@ -26,9 +27,10 @@ from skevo.search.sample import Meter
 from skevo.search.schedule import Plan, Schedule
 from skevo.search.voyage import Harvest, Voyage
 
-DEFAULT_WORK = 10e6
-LEAST_PATIENCE = 0.3e6
-PATIENCE_PER_ROW = 6e3
+DEFAULT_WORK = 8.5e6  # about ten seconds
+LEAST_PATIENCE = 0.1e6
+PATIENCE_PER_ROW = 2e3
+PATIENCE_FOR_A_LAW = 4.0  # times more, when the fit is so good that an exact form may be near
 PATIENCE_PER_PROGRESS = 2.0  # Without progress for this many times the work so far, give up.
 PROGRESS_NATS = 3.0
 WORK_BEFORE_WORKERS = 0.6e6  # Short fits end before they would have paid for starting workers.
@@ -61,7 +63,14 @@ class Archipelago:
         self, budget: Budget, reserve: float, n_jobs: int | None, observer: Observer
     ) -> StopReason:
         """Search, leaving `reserve` seconds of the budget unused."""
-        deadline = time.time() + budget.seconds_left - reserve
+        reason = self._rounds(budget, time.time() + budget.seconds_left - reserve, n_jobs, observer)
+        if self.whole.loss.expects_outliers:
+            self._set_outliers_aside()
+        return reason
+
+    def _rounds(
+        self, budget: Budget, deadline: float, n_jobs: int | None, observer: Observer
+    ) -> StopReason:
         is_growing = True
         while True:
             plans = self.schedule.next_round(
@@ -183,6 +192,7 @@ class Archipelago:
         if self.work >= DEFAULT_WORK:
             return StopReason.WORK
         patience = LEAST_PATIENCE + PATIENCE_PER_ROW * len(self.problem.pool)
+        patience *= 1 + PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
         is_stalled = idle > max(patience, PATIENCE_PER_PROGRESS * self.work_at_progress)
         return StopReason.STALLED if is_stalled else None
 

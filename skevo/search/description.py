@@ -6,26 +6,32 @@ in each place, so that a part which only fits noise gains less than it costs.
 
 import math
 
-from skevo.formula.editing import inner_sums, inputs_of
+from skevo.formula.editing import all_terms, inner_sums, inputs_of
 from skevo.formula.normal_form import Call, Input, Sum, Term
 from skevo.formula.numbers import ONE, ZERO, Constant
+from skevo.formula.operators import PERIODIC
 
 TERM = 0.3
 PRODUCT = 0.7  # for each factor after the first
 NOISY_DIGITS = 8  # how fast a weight gets cheaper as the misfit grows
 BRACKET = 1.0
-FUNCTION = 2.0
+FUNCTION = 1.2
+WAVE = 1.0  # A sine can imitate more shapes than other functions can.
 PER_FUNCTION_COMPLEXITY = 0.8
 DIVISION = 0.4
 POWER_OF_FUNCTION = 1.0
 REPEATED_EXPONENT = 0.3
+ROOT = 1.0  # so that sqrt(a*b/c) is one root, not three
+COMPOUND_FRACTION = 3.0  # People write x/(k + x), not 1/(1 + k/x).
 COMMON_EXPONENT = 0.8  # a square or a root
 OTHER_EXPONENT = 2.4
+HIGH_EXPONENT = 0.7  # for each step beyond the fourth power
 FREE_EXPONENT = 1.5  # on top of the weight's own cost
 PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
 # Naming a number claims more than a weight does, so it needs this much more evidence.
-CLAIM = 3.0
-IRRATIONAL = 1.5
+CLAIM = 3.8
+IRRATIONAL = 1.9
+ROUNDING_MISFIT = 1e-12
 DOUBTFUL_MISFIT = 0.1
 CURVED_TREND = 3.0  # On a noisy table, a term that is no fitted straight line seldom holds up.
 UNIT = 1.8
@@ -57,23 +63,30 @@ def description_cost(formula: Sum, n_inputs: int, n_rows: int, misfit: float) ->
     leaves = inputs_of(formula)
     n_used = len(set(leaves))
     columns = math.log(math.comb(n_inputs, n_used)) + len(leaves) * math.log(n_used + 1)
-    per_weight = _weight_cost(n_rows, misfit)
-    n_outer_weights = sum(type(term.coefficient) is not Constant for term in formula.terms)
-    weights = (per_weight + INNER_WEIGHT) * len(formula.weights) - INNER_WEIGHT * n_outer_weights
     curves = CURVED_TREND * doubt(misfit) * sum(not _is_straight(term) for term in formula.terms)
-    return (
-        columns
-        + weights
-        + curves
-        + PER_COMPLEXITY * formula.complexity
-        + _shape_cost(formula, False)
-    )
+    shape = _shape_cost(formula, False) + curves + PER_COMPLEXITY * formula.complexity
+    return columns + shape + _digits_cost(formula, _weight_cost(n_rows, misfit), misfit)
+
+
+def _digits_cost(formula: Sum, per_weight: float, misfit: float) -> float:
+    n_outer_weights = sum(type(term.coefficient) is not Constant for term in formula.terms)
+    cost = (per_weight + INNER_WEIGHT) * len(formula.weights) - INNER_WEIGHT * n_outer_weights
+    if misfit > ROUNDING_MISFIT:
+        # Short of an exact fit a named number may be a lucky one, so it saves nothing on a weight.
+        for term in all_terms(formula):
+            if type(term.coefficient) is Constant and abs(term.coefficient) not in (0, 1):
+                cost += max(per_weight - constant_cost(term.coefficient), 0.0)
+    return cost
 
 
 def _is_straight(term: Term) -> bool:
     is_fitted = type(term.coefficient) is not Constant
     kinds = [type(base) is Input and exponent is ONE for base, exponent in term.factors]
     return is_fitted and kinds in ([], [True])
+
+
+def _is_reciprocal(term: Term) -> bool:
+    return bool(term.factors) and all(exponent < 0 for _, exponent in term.factors)
 
 
 def _shape_cost(formula: Sum, is_bracket: bool) -> float:
@@ -90,7 +103,9 @@ def _shape_cost(formula: Sum, is_bracket: bool) -> float:
         for base, exponent in term.factors:
             if type(base) is Call:
                 cost += FUNCTION + PER_FUNCTION_COMPLEXITY * base.operator.complexity
-                cost += POWER_OF_FUNCTION * (exponent != 1)
+                cost += WAVE * (base.operator in PERIODIC) + POWER_OF_FUNCTION * (exponent != 1)
+            if type(base) is Sum and exponent < 0:
+                cost += COMPOUND_FRACTION * sum(map(_is_reciprocal, base.terms))
             cost += BRACKET * (type(base) is Sum) + _exponent_cost(exponent)
             cost += sum(_shape_cost(inner, type(base) is Sum) for inner in inner_sums(base))
     return cost
@@ -99,8 +114,12 @@ def _shape_cost(formula: Sum, is_bracket: bool) -> float:
 def _exponent_cost(exponent: float) -> float:
     if type(exponent) is not Constant:
         return FREE_EXPONENT
-    return DIVISION * (exponent < 0) + REPEATED_EXPONENT * (abs(exponent) != 1)
+    return DIVISION * (exponent < 0) + (
+        ROOT if exponent % 1 else REPEATED_EXPONENT * (abs(exponent) != 1)
+    )
 
 
 def _size_cost(exponent: float) -> float:
-    return 0.0 if exponent == 1 else COMMON_EXPONENT if exponent in (0.5, 2) else OTHER_EXPONENT
+    if exponent in (1, 0.5, 2):
+        return 0.0 if exponent == 1 else COMMON_EXPONENT
+    return OTHER_EXPONENT + HIGH_EXPONENT * max(exponent - 4, 0)

@@ -32,15 +32,15 @@ KNEE_LOSS_RATIO = 1.5  # The knee is sought among formulas this near to the most
 EVALUATED_ROWS = 200_000
 EVALUATIONS = (2, 60)
 MOST_FORMULAS_ON_LONG_TABLES = 12
-SECONDS_PER_ROW = 1e-6  # about what all the last fits take
+SECONDS_PER_ROW = 2e-5  # about what all the last fits take, on top of
+LEAST_RESERVE = 0.05  # seconds
 MOST_RESERVE = 0.45  # of the time left
 GRACE_SECONDS = 0.2
 
 
 def seconds_to_reserve(table: Table, budget: Budget) -> float:
-    return max(
-        0.0, min(0.05 + 20 * SECONDS_PER_ROW * len(table), MOST_RESERVE * budget.seconds_left)
-    )
+    needed = LEAST_RESERVE + SECONDS_PER_ROW * len(table)
+    return max(0.0, min(needed, MOST_RESERVE * budget.seconds_left))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +71,12 @@ class Finisher:
         rivals = [
             entry
             for entry in entries
-            if (entry.formula.complexity > best.formula.complexity or entry.loss > best.loss)
-            and (entry.formula.complexity > 1 or is_number(entry.formula))
+            if (
+                _complexity(entry) > _complexity(best) or _visible_loss(entry) > _visible_loss(best)
+            )
+            and (_complexity(entry) > 1 or is_number(entry.formula))
         ]
-        front = pareto_front(
-            [best, *rivals], lambda each: each.formula.complexity, lambda each: each.loss
-        )
+        front = pareto_front([best, *rivals], _complexity, _visible_loss)
         if not is_number(front[0].formula):  # A bare column is simpler than a fitted constant.
             zero = self._measured(number(ZERO), self.pool)
             expected = max(zero.expected_excess, entries[0].expected_excess)
@@ -169,6 +169,15 @@ def record_of(formula: Sum, names: tuple[str, ...], gate: Gate) -> Record:
         units = gate.units.of_weights(formula)
         weight_units = tuple(gate.units.describe(units[index]) for index in weights_of(base))
     return Record(in_reading_order(base), names, weight_units=weight_units)
+
+
+def _complexity(entry: Entry) -> int:
+    return entry.formula.complexity
+
+
+def _visible_loss(entry: Entry) -> float:
+    """Rounded, since a longer formula must gain more than the last fit's own tolerance."""
+    return float(f"{entry.loss:.8g}")
 
 
 def _thinned(ranked: list[Finalist], count: int) -> list[Finalist]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from skevo.formula.normal_form import Sum, variable
 from skevo.formula.numbers import constant
-from skevo.formula.operators import BUILT_IN, Operator, fexp, flog, fmul, fsub, fsum
+from skevo.formula.operators import PERIODIC, Operator, fexp, flog, fmul, fsub, fsum
 from skevo.kernels.instructions import Floats
 from skevo.search.shelves import (
     Shelf,
@@ -29,7 +29,6 @@ from skevo.search.shelves import (
 from skevo.search.space import Space
 from skevo.search.units import Units
 
-PERIODIC = (BUILT_IN["sin"], BUILT_IN["cos"], BUILT_IN["sinc"])
 INVERTED_SHARE = 0.4
 MOST_WRAPPED = 2
 WAVE_ODDS = 5.0  # A column in radians is common; one that is an exponent as it stands is not.
@@ -123,7 +122,7 @@ class Grammar:
         )
 
     def reusing(self, parts: Sequence[Sum], values: Floats, size: int) -> tuple[Shelf, Shelf]:
-        """The same, from parts of good formulas, each of which counts as little more than a column."""
+        """The same, from parts of good formulas, which count as little more than columns."""
         own = listed(parts, values, 1.5)
         raised = joined(own, self._powers(own, (-1, 2, -2, 0.5, -0.5), size / 8))
         calls = self._calls(joined(own, self._products(own, self.simple, size / 30)), size / 5)
@@ -156,7 +155,7 @@ class Grammar:
         if self.units is None:
             return self.monomials(1, (), 0)
         exponents = self.units.products(self.inputs, like_target)[: int(count)]
-        shelf = monomials(self.X, self.inputs, exponents)
+        shelf = monomials(self.X, self.inputs, exponents.astype(float))
         return Shelf(shelf.values, 1 + shelf.sizes / 4, shelf.build)
 
     def _every_column(self) -> Shelf:

@@ -101,8 +101,7 @@ class Guide:
             self.reused = self._libraries(*self.grammar.reusing(parts, values, size))
 
     def children(self, parent: Sum, mate: Sum, n_starts: int) -> list[Sum]:
-        rng, children = self.rng, []
-        fit = None
+        rng, fit = self.rng, None
         with suppress(ArithmeticError):
             fit = self.sample.fit(with_free_coefficients(parent), 1)
         if fit is None:
@@ -124,6 +123,7 @@ class Guide:
             mate,
             n_starts,
         )
+        children: list[Sum] = []
         for move in rng.choices(list(MOVES), list(MOVES.values()), k=MOVES_PER_PARENT):
             with suppress(ArithmeticError):
                 children.extend(move(scene))

@@ -43,7 +43,7 @@ class Library:
             largest = np.abs(values).max(axis=1)
         matrix = np.empty(values.shape, np.float32)
         np.multiply(values, 1 / largest[:, None], out=matrix, casting="same_kind")
-        fingerprints = np.abs(matrix @ np.cos(np.arange(matrix.shape[1], dtype=np.float32) ** 2))
+        fingerprints = np.abs(matrix @ np.cos(np.arange(len(matrix.T), dtype=np.float32) ** 2))
         by_size = np.argsort(shelf.sizes, kind="stable")
         by_size = by_size[np.isfinite(fingerprints[by_size])]
         keys = np.round(fingerprints[by_size], 4) + 1j * np.round(np.abs(matrix[by_size, 0]), 5)

@@ -60,7 +60,7 @@ class Nursery:
         """The plain method has nothing to prepare."""
 
     def raise_child(self, formula: Sum, parent: Member | None = None) -> list[Member]:
-        """No member, if the formula is undefined or refused. Without a parent, its weights count."""
+        """Nothing if it is undefined or refused. Without a parent, its own weights are tried."""
         if not self.gate.space.contains(formula):
             return []
         n_draws = self.rates.weights_popul if formula.weights else 1
@@ -160,7 +160,7 @@ class GuidedNursery(Nursery):
         if is_oversized and fit.misfit > ALL_BUT_EXACT:
             return []
         is_news = fit.misfit < before * (1 - LEAST_NEWS / self.sample.n_rows)
-        is_news |= bool(parent) and formula.complexity < parent.formula.complexity
+        is_news |= parent is not None and formula.complexity < parent.formula.complexity
         if not is_news and fit.misfit > self.best_misfits[formula.complexity]:
             return []
         fits = [fit]

@@ -118,7 +118,7 @@ class Population:
         return min(self.rng.choices(pool, k=TOURNAMENT), key=lambda each: (each.rank, each.score))
 
     def _aimed_tournament(self, pool: list[Member], slope: float) -> Member:
-        """Favour the knees of the front, where a little complexity bought much: a true part does."""
+        """Favour the front's knees, where a little complexity bought much, as a true part does."""
         if self.rng.random() < SMALL_PARENT_SHARE * (1 - self.ambition):
             front = pareto_front(pool, _complexity, lambda member: member.score)
             front = [each for each in front if each.score < front[0].score - 1] or front[-1:]

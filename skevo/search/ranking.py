@@ -23,7 +23,7 @@ class Member:
 
 
 def assign_ranks(members: Sequence[Member], second_objective: Callable[[Member], float]) -> None:
-    """Rank 0 is dominated by none in mean score and the second objective, rank 1 only by those..."""
+    """Rank 0 is dominated by none, in mean score and the second objective; rank 1 only by 0."""
     least_in_rank: list[float] = []
     for member in sorted(members, key=lambda each: (second_objective(each), each.mean_score)):
         member.rank = bisect_right(least_in_rank, member.mean_score)

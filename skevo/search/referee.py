@@ -31,6 +31,7 @@ LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interp
 MOST_LEVERAGE = 0.98
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 1500
+NATS_PER_ROW = 2.0  # Few rows tell few formulas apart, so descriptions level off about here.
 SNAP_ALLOWANCE = 0.5  # nats
 ROUGH_EVIDENCE = 1
 
@@ -124,7 +125,9 @@ class Referee:
             misfit, left_out = fit.misfit, self._left_out_misfit(analysis, sample)
         offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
         # With few rows to spare, a large gain comes cheaply, as in Akaike's corrected criterion.
-        nats = self.cost(fit.start, misfit) * self.n_rows / max(n_spare, 0.5)
+        nats = self.cost(fit.start, misfit)
+        nats /= 1 + nats / (NATS_PER_ROW * self.n_rows)
+        nats *= self.n_rows / max(n_spare, 0.5)
         score = math.log(left_out) + offset + self.nat * nats
         is_exact = (is_rounding or misfit < NEARLY_EXACT) and sample is self.relative
         is_exact &= n_spare >= LEAST_SPARE_ROWS or fit.start.complexity <= 2

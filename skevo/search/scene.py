@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 
 from skevo.formula.normal_form import Factor, Input, Sum, Term, multiply, product
-from skevo.formula.numbers import ONE, Constant
+from skevo.formula.numbers import ONE
 from skevo.kernels.instructions import Floats
 from skevo.search.library import Library
 from skevo.search.sample import Analysis, Sample
@@ -52,7 +52,7 @@ class Scene:
             gain = self.analysis.sensitivity(site)
             new = gain * self.sample.evaluate(product(ONE, *factors))
             old = gain * self.analysis.term_values(site, position)
-            coefficient = _usable((new @ old) / (new @ new))
+            coefficient = _usable(float((new @ old) / (new @ new)))
         return place.with_term(position, multiply(coefficient, factors))
 
     def loosened(self, term: Term) -> Term:
@@ -62,10 +62,6 @@ class Scene:
 
     def logarithms(self) -> Floats:
         return np.log(self.sample.X[:, self.positive_inputs].T)
-
-
-def is_free(number: float) -> bool:
-    return type(number) is not Constant
 
 
 def _usable(value: float) -> float:

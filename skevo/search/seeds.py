@@ -47,7 +47,7 @@ def sparse_linear(sample: Sample, max_complexity: int) -> Iterator[Sum]:
 
 
 def power_laws(sample: Sample, inputs: Sequence[int]) -> Iterator[Sum]:
-    """The log-linear fit: with free exponents, and with them rounded so that signs come out right."""
+    """The log-linear fit, with free exponents and with whole ones, which get the signs right."""
     X, y = sample.X[:, inputs], sample.y
     usable = (X != 0).all(axis=0)
     rows = y != 0

@@ -14,7 +14,13 @@ from skevo.formula.operators import Operator
 from skevo.kernels.instructions import Floats
 
 Indexes = NDArray[np.intp]
+
+# Sizes, in columns. They only order a library's terms, so they need not match complexity.
 WEIGHT_SIZE = 2.0
+OPERATOR_SIZE = 0.6  # for each unit of complexity beyond arithmetic's
+INVERSE_SIZE = 0.2
+POWER_SIZE = 0.6
+SIZE_SCATTER = 3.5  # how far a random choice strays from taking the smallest
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Shelf:
         """A random part, which favours the small."""
         if len(self) <= count:
             return self
-        return self[np.argsort(self.sizes + 3 * rng.random(len(self)))[: int(count)]]
+        return self[np.argsort(self.sizes + SIZE_SCATTER * rng.random(len(self)))[: int(count)]]
 
     def typical(self) -> Floats:
         """Each formula's usual magnitude: the median over a few rows, which are in random order."""
@@ -58,18 +64,17 @@ def joined(*shelves: Shelf) -> Shelf:
     return Shelf(values, np.concatenate([shelf.sizes for shelf in shelves]), build)
 
 
+def _exponent_size(exponents: Floats) -> Floats:
+    return INVERSE_SIZE * (exponents < 0) + POWER_SIZE * (np.abs(exponents) != 1)
+
+
 def monomials(X: Floats, inputs: Sequence[int], exponents: Floats) -> Shelf:
     """One product for each row of `exponents`, which has a column for each of `inputs`."""
     values = np.ones((len(exponents), len(X)))
     for column, powers in zip(inputs, exponents.T, strict=True):
         for power in set(powers.tolist()) - {0}:
             values[powers == power] *= X[:, column] ** power
-    sizes = np.sum(
-        (exponents != 0)
-        + 0.2 * (exponents < 0)
-        + 0.5 * (np.abs(exponents) % 2 == 0) * (exponents != 0),
-        axis=1,
-    )
+    sizes = np.sum((exponents != 0) * (1 + _exponent_size(exponents)), axis=1)
 
     def build(i: int) -> Sum:
         powers = zip(inputs, exponents[i].tolist(), strict=True)
@@ -100,7 +105,7 @@ def _index_table(n_atoms: int, degree: int, count: int) -> Indexes:
 
 def powers(shelf: Shelf, exponent: float) -> Shelf:
     build, power = shelf.build, constant(exponent)
-    size = shelf.sizes + (0.2 if exponent == -1 else 0.7 if abs(exponent) <= 2 else 1.2)
+    size = shelf.sizes + _exponent_size(np.array(exponent))
     return Shelf(shelf.values**exponent, size, lambda i: product(ONE, (build(i), power)))
 
 
@@ -135,7 +140,8 @@ def applied(operator: Operator, *arguments: Shelf) -> Shelf:
     builders = [shelf.build for shelf in arguments]
     return Shelf(
         operator(*(shelf.values for shelf in arguments)),
-        sum((shelf.sizes for shelf in arguments), np.float64(0.6 * (operator.complexity - 1))),
+        np.sum([shelf.sizes for shelf in arguments], axis=0)
+        + OPERATOR_SIZE * (operator.complexity - 1),
         lambda i: call(operator, [build(i) for build in builders]),
     )
 
@@ -151,5 +157,7 @@ def pairs(left: Shelf, right: Shelf, count: float, rng: np.random.Generator) -> 
     i, j = np.divmod(drawn, max(len(right), 1))
     if left is right:
         i, j = i[i < j], j[i < j]
-    kept = np.argsort(left.sizes[i] + right.sizes[j] + 4 * rng.random(len(i)))[: int(count)]
+    kept = np.argsort(left.sizes[i] + right.sizes[j] + SIZE_SCATTER * rng.random(len(i)))[
+        : int(count)
+    ]
     return left[i[kept]], right[j[kept]]

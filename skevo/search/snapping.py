@@ -31,6 +31,7 @@ SAVED_BY_UNIT = -2.5
 NO_EVIDENCE = 1e-3  # rows; every weight then takes its nearest plain value
 LARGEST_INTEGER = 100
 LARGEST_PART = 12  # of a fraction
+LARGEST_MULTIPLE = 24  # numerator times denominator, before a pool constant
 POWERS_OF_TWO = (16, 32, 64)
 
 
@@ -106,7 +107,7 @@ def _named_numbers(pool: tuple[float, ...]) -> list[tuple[Constant, float, bool]
     parts = range(1, LARGEST_PART + 1)
     fractions = {Fraction(p, q) for p in parts for q in parts}
     wholes = {Fraction(n) ** sign for n in range(1, LARGEST_INTEGER + 1) for sign in (1, -1)}
-    simple = {each for each in fractions if each.numerator * each.denominator <= 2 * LARGEST_PART}
+    simple = {each for each in fractions if each.numerator * each.denominator <= LARGEST_MULTIPLE}
     simple |= {Fraction(n) ** sign for n in POWERS_OF_TWO for sign in (1, -1)}
     numbers = [Constant(ratio) for ratio in sorted(fractions | wholes) if ratio != 1]
     for base in (constant(abs(value)) for value in pool):

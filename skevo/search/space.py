@@ -191,4 +191,4 @@ def resolve_constants(constants: Iterable[float] | None) -> tuple[float, ...]:
         raise ValueError(f"constants must be a sequence of finite numbers, got {constants!r}.")
     if not set(REQUIRED_CONSTANTS) <= set(pool):
         raise ValueError(f"constants must hold 0, 1, 2 and -1, got {constants!r}.")
-    return tuple(map(float, pool))  # type: ignore[arg-type]
+    return tuple(map(float, pool))

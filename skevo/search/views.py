@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table, root_mean_square
@@ -26,7 +27,7 @@ farcsin = BUILT_IN["arcsin"]
 
 
 def sizes_of(y: Floats) -> Floats:
-    """What a relative error is relative to: |y|, but no less than is usual and no more than varies."""
+    """What errors are relative to: |y|, but no less than is usual and no more than y varies."""
     usual = float(np.median(np.abs(y))) or root_mean_square(y) or 1.0
     spread = root_mean_square(y - y.mean()) if np.ptp(y) else 0.0
     return np.hypot(spread, ROUNDING_ROOM * y) if 0 < spread < usual else np.hypot(y, usual)
@@ -53,7 +54,7 @@ class View:
 
 @dataclass(frozen=True)
 class Transformed(View):
-    """A function of y times `sign`. Subclasses say which, where it is defined, and how to undo it."""
+    """A function of y times `sign`. Subclasses say which, and how to undo it."""
 
     sign: float = 1.0
 
@@ -75,7 +76,7 @@ class Transformed(View):
     def gate(self, gate: Gate) -> Gate:
         return Gate(gate.space)
 
-    def _usable(self, y: Floats) -> Floats:
+    def _usable(self, y: Floats) -> NDArray[np.bool_]:
         target, slopes = self.transform(self.sign * y)
         return np.isfinite(target) & np.isfinite(slopes) & (slopes != 0)
 

@@ -39,8 +39,10 @@ def test_input_num_is_the_number_of_columns():
 @pytest.mark.parametrize("weights_num", [0, 1, 2])
 def test_weights_num_is_the_most_weights_in_a_formula(weights_num, guided):
     formulas = population(weights_num=weights_num, guided=guided).start_popul(60)
-    formulas.runfit(inp, targ + 0.37 * inp**2, iter=4)
-    assert max(len(formula.weights) for formula in formulas) == weights_num
+    counts = set()
+    for _ in range(6):
+        counts |= {len(each.weights) for each in formulas.askfit(inp, targ + 0.37 * inp**2)}
+    assert max(counts) == weights_num
 
 
 def test_constants_come_from_the_pool():

@@ -1,0 +1,1 @@
+"""Time every public call, on small and large inputs."""
