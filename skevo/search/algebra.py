@@ -23,12 +23,14 @@ from skevo.formula.normal_form import (
     number,
     product,
     scaled,
+    with_weights,
 )
 from skevo.formula.numbers import HALF, MINUS_ONE, ONE, TWO, ZERO, Constant, constant, raised, times
 from skevo.formula.operators import fcos, flog, fsin
 
 MOST_PAIRED_TERMS = 8  # Rewrites that try every pair of terms skip longer sums.
 TIE_TOLERANCE = 0.1
+EQUAL_DIGITS = 10
 TAYLOR_STEP = 1e-4
 
 Rewrite = Callable[[Sum], Iterator[Sum]]
@@ -291,6 +293,8 @@ REWRITES: list[Rewrite] = [
 
 def rewritings(formula: Sum, rewrites: Sequence[Rewrite]) -> list[Sum]:
     """Every formula that is one of these rewrites away, at any site."""
+    # Two copies of one part can only cancel if their fitted weights are equal.
+    formula = with_weights(formula, [float(f"{each:.{EQUAL_DIGITS}g}") for each in formula.weights])
     found = []
     for site in sites(formula):
         for rewrite in rewrites:

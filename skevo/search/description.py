@@ -15,6 +15,7 @@ TERM = 0.3
 PRODUCT = 0.7  # for each factor after the first
 NOISY_DIGITS = 8  # how fast a weight gets cheaper as the misfit grows
 BRACKET = 1.0
+NEGATIVE_BRACKET = 0.5
 FUNCTION = 1.2
 WAVE = 1.0  # A sine can imitate more shapes than other functions can.
 PER_FUNCTION_COMPLEXITY = 0.8
@@ -94,6 +95,8 @@ def _shape_cost(formula: Sum, is_bracket: bool) -> float:
     cost = TERM * len(terms) - math.lgamma(len(terms) + 1)  # Their order says nothing.
     exact = [term.coefficient for term in terms if type(term.coefficient) is Constant]
     cost += sum(constant_cost(number) for number in exact if number is not ZERO)
+    if is_bracket and all(term.coefficient < 0 for term in terms):
+        cost += NEGATIVE_BRACKET
     if is_bracket and exact:  # One coefficient only sets the bracket's scale.
         cost -= UNIT
     for term in terms:

@@ -17,17 +17,18 @@ from skevo.formula.normal_form import Sum, is_number
 from skevo.kernels import instructions as op
 from skevo.search.description import description_cost
 from skevo.search.gate import Gate
-from skevo.search.sample import EXACT_MISFIT, Analysis, Fit, Meter, Sample
+from skevo.search.sample import Analysis, Fit, Meter, Sample
 from skevo.search.snapping import Snapper
 from skevo.search.views import sizes_of
 
 STEPS = 40
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
-NEARLY_EXACT = 1e-22  # what is left in numbers that were written with twelve digits
+EXACT_FLOAT64_MISFIT = 1e-22  # what is left in numbers that were written with twelve digits
 EXACT_FLOAT32_MISFIT = 1e-13
 ROUNDING = 1e-15
 MOST_ROUNDING_MISFIT = 1e-14
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
+ROWS_PER_COMPLEXITY = 1 / 8  # A shape, like a weight, uses up some of the rows' freedom.
 MOST_LEVERAGE = 0.98
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 1500
@@ -47,9 +48,6 @@ class Finalist:
     is_exact: bool
     evidence: Analysis | None = field(default=None, repr=False)
 
-    def __reduce__(self) -> tuple[type, tuple]:
-        return Finalist, (self.formula, self.score, self.fitness, self.misfit, self.is_exact)
-
 
 class Referee:
     def __init__(self, pool: Table, loss: Loss, gate: Gate, meter: Meter) -> None:
@@ -60,7 +58,7 @@ class Referee:
         self.nat = 2 / min(len(pool), MOST_EVIDENCE)
         self.tolerance = 0.1 / len(pool)
         is_float32 = (pool.y.astype(np.float32) == pool.y).all() and (pool.y % 1).any()
-        self.exact_misfit = EXACT_FLOAT32_MISFIT if is_float32 else EXACT_MISFIT
+        self.exact_misfit = EXACT_FLOAT32_MISFIT if is_float32 else EXACT_FLOAT64_MISFIT
 
     def judge(self, formula: Sum, max_steps: int = STEPS) -> Finalist | None:
         """Fit and score the formula. The score is infinite if the gate refuses it."""
@@ -116,7 +114,7 @@ class Referee:
         inputs = program.code[:, 0] == op.INPUT
         rounding = np.sum((ROUNDING * analysis.slopes[inputs] * analysis.values[inputs]) ** 2)
         floor = max(self.exact_misfit, min(rounding, MOST_ROUNDING_MISFIT))
-        n_spare = self.n_rows - len(program.roles) - fit.start.complexity / 8
+        n_spare = self.n_rows - len(program.roles) - fit.start.complexity * ROWS_PER_COMPLEXITY
         is_rounding = fit.misfit <= floor
         if is_rounding:
             fit.misfit, misfit = floor, self.exact_misfit
@@ -129,7 +127,7 @@ class Referee:
         nats /= 1 + nats / (NATS_PER_ROW * self.n_rows)
         nats *= self.n_rows / max(n_spare, 0.5)
         score = math.log(left_out) + offset + self.nat * nats
-        is_exact = (is_rounding or misfit < NEARLY_EXACT) and sample is self.relative
+        is_exact = is_rounding and sample is self.relative
         is_exact &= n_spare >= LEAST_SPARE_ROWS or fit.start.complexity <= 2
         return Finalist(fit.formula, score, math.log(misfit) + offset, misfit, is_exact, analysis)
 

@@ -23,6 +23,7 @@ from skevo.search.scene import Scene
 
 OWN_FACTORS = 0.6  # Otherwise a term is multiplied by bend(u)/u, for a column u.
 BENDS_PER_MOVE = 2
+LOOSE_BENDS = 0.35  # the share that also free the exponents in and around the bend
 COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]
 
 
@@ -89,12 +90,14 @@ def bend_factors(scene: Scene) -> Iterator[Sum]:
         inner = product(ONE, (Input(rng.choice(scene.inputs)), rng.choice([ONE, MINUS_ONE])))
     rest = [*factors, (inner, times(sign, MINUS_ONE))]
     argument = multiply(rng.choice([0.3, 1.0]) / scene.typical(inner), [(inner, ONE)])
-    is_loose = len(scene.inputs) > 2 and rng.random() < 0.5
+    is_loose = rng.random() < LOOSE_BENDS
     for _ in range(BENDS_PER_MOVE):
         bent = _bent(scene, add([scene.loosened(argument) if is_loose else argument]))
         outer = multiply(ONE, [*rest, (bent, sign)])
         yield scene.standing_in(
-            site, position, (scene.loosened(outer) if is_loose else outer).factors
+            site,
+            position,
+            (scene.loosened(outer) if is_loose and len(scene.inputs) > 1 else outer).factors,
         )
 
 
