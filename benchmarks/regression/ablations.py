@@ -35,7 +35,6 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager[object]]] = {
     "symmetry": _replacing("outlook._reduction", lambda *_: None),
     "transforms": _replacing("outlook.transformed_views", lambda *_: []),
     "survey": _replacing("island.survey", lambda *_: ()),
-    "sparse-seeds": _replacing("guide.Guide.sparse_seeds", lambda _: []),
     "reuse": _replacing("guide.Guide.learn_from", lambda *_: None),
     "thrift": _replacing("schedule.THRIFTS", ((np.inf, np.inf),)),
     "algebra": _replacing("algebra.rewritings", lambda *_: []),

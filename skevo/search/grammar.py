@@ -57,7 +57,7 @@ class Grammar:
 
     def fresh(self, size: int) -> tuple[Shelf, Shelf]:
         """Terms to add, and bases to raise to a power, from the columns alone."""
-        products = self.laurent(int(0.4 * size))
+        products = self._laurent(int(0.4 * size))
         groups = self._by_units(like_target=False, count=size / 60)
         arguments = joined(
             self.monomials(1, (1, -1, 2), size / 100),
@@ -109,7 +109,7 @@ class Grammar:
         inverses = powers(self.plain[is_inverted & ~is_wrapped], -1)
         return joined(self.plain[~is_inverted & ~is_wrapped], inverses, *wrapped)
 
-    def laurent(self, size: int) -> Shelf:
+    def _laurent(self, size: int) -> Shelf:
         """1, then products of whole powers of up to four columns."""
         return joined(
             self.monomials(0, (1,), 1),
@@ -202,7 +202,7 @@ class Grammar:
 
     def _arguments_for(self, operator: Operator, arguments: Shelf) -> Shelf:
         if operator is flog:
-            return arguments
+            return joined(arguments, self._one_plus(arguments, 2 * len(arguments)))
         natural, n = self._near_one(arguments), len(arguments)
         variants = [
             natural,

@@ -15,8 +15,7 @@ from skevo.search.grammar import Grammar
 from skevo.search.library import Library
 from skevo.search.sample import Sample
 from skevo.search.scene import Scene
-from skevo.search.shelves import Shelf, polynomial
-from skevo.search.sparse import Regression
+from skevo.search.shelves import Shelf
 
 Move = Callable[[Scene], Iterator[Sum]]
 
@@ -54,9 +53,6 @@ REUSE_SIZE = 0.3  # of the main library
 MOST_PARTS = 24
 MOST_PART_COMPLEXITY = 20
 MOST_FREED_INPUTS = 9
-MOST_SPARSE_TERMS = 10
-SPARSE_CLIFF = 1.01
-SPARSE_PARSIMONIES = (0.1, 0.3, 0.8)
 
 
 class Guide:
@@ -70,26 +66,9 @@ class Guide:
         self.positive_inputs = [column for column in inputs if sample.X[:, column].min() > 0]
         generator = np.random.default_rng(rng.getrandbits(63))
         self.grammar = Grammar(sample.X, inputs, gate.space, gate.units, generator)
-        self.shelf, bases = self.grammar.fresh(library_size)
+        terms, bases = self.grammar.fresh(library_size)
         self.arguments = self.grammar.wave_arguments()
-        self.fresh = self.reused = self._libraries(self.shelf, bases)
-
-    def sparse_seeds(self) -> list[Sum]:
-        """Sums of a few terms each, from families of growing richness."""
-        grammar, size = self.grammar, self.library_size // 6
-        shelves = (
-            polynomial(grammar.plain, 3, size),
-            grammar.laurent(size),
-            self.shelf.at_most(size, grammar.rng),
-        )
-        found: list[Sum] = []
-        for shelf in shelves:
-            parsimony = self.rng.choice(SPARSE_PARSIMONIES)
-            with suppress(ArithmeticError):
-                found += Regression(
-                    self.sample, shelf, MOST_SPARSE_TERMS, parsimony, SPARSE_CLIFF
-                ).sums()
-        return found
+        self.fresh = self.reused = self._libraries(terms, bases)
 
     def learn_from(self, formulas: Sequence[Sum]) -> None:
         """Renew the library of parts, so that a part found once can be used again."""

@@ -100,8 +100,7 @@ class Island:
         sample, gate = self.outlook.sample, self.outlook.gate
         n_values = min(LIBRARY_VALUES_PER_WORK * self.voyage.plan.work, MOST_LIBRARY_VALUES)
         size = int(np.clip(0 if is_exact else n_values / sample.n_rows, *LIBRARY_SIZES))
-        self.population.guide = guide = Guide(sample, gate, self.inputs, size, self.rng)
-        self.population.adopt(() if is_exact else guide.sparse_seeds())
+        self.population.guide = Guide(sample, gate, self.inputs, size, self.rng)
 
     def _is_exact(self) -> bool:
         return any(

@@ -11,7 +11,7 @@ from skevo.kernels.program import Columns
 
 N_EACH = 128  # blends of two rows, jittered rows, and rows with a column beyond its range
 JITTER = 0.3  # standard deviations
-LEAST_REACH = 0.05  # of the range
+LEAST_REACH = 0.05  # of the range without the outermost rows
 TAIL_REACH = 1.5  # times the span of the outermost rows, which is long for a heavy tail
 TAIL_ROWS = 4
 
@@ -29,7 +29,7 @@ class Box:
     def around(cls, X: Floats, sample: Floats) -> "Box":
         low, high = X.min(axis=0), X.max(axis=0)
         ordered, inward = np.sort(sample, axis=0), min(TAIL_ROWS - 1, len(sample) // 3)
-        least = LEAST_REACH * (high - low)
+        least = LEAST_REACH * (ordered[-1 - inward] - ordered[inward])
         far_low = low - np.maximum(least, TAIL_REACH * (ordered[inward] - ordered[0]))
         far_high = high + np.maximum(least, TAIL_REACH * (ordered[-1] - ordered[-1 - inward]))
         # A quantity that never changes sign in the table is unlikely to do so outside it.

@@ -32,7 +32,7 @@ ROWS_PER_COMPLEXITY = 1 / 8  # A shape, like a weight, uses up some of the rows'
 MOST_LEVERAGE = 0.98
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 1500
-NATS_PER_ROW = 2.0  # Few rows tell few formulas apart, so descriptions level off about here.
+NATS_PER_ROW = 5.0  # Few rows tell few formulas apart, so descriptions level off about here.
 SNAP_ALLOWANCE = 0.5  # nats
 ROUGH_EVIDENCE = 1
 

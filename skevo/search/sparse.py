@@ -13,6 +13,8 @@ from skevo.search.sample import Sample
 from skevo.search.shelves import Shelf
 
 MOST_TAKEN = 36
+MOST_TERMS = 12
+CLIFF = 200.0
 # Under noise no cliff is high, but a smaller one counts if further terms then gain little.
 CLIFF_AT_NOISE = 2.0
 PLATEAU = 3.0
@@ -23,13 +25,11 @@ WORK_PER_REGRESSION = 300.0
 
 @dataclass(frozen=True)
 class Regression:
-    """Gives only formulas whose error would grow `cliff` times if they lost another term."""
+    """Gives only formulas that stand at a cliff: without one more term they would be far worse."""
 
     sample: Sample
     shelf: Shelf
-    most_terms: int
     parsimony: float
-    cliff: float
 
     def sums(self) -> Iterator[Sum]:
         for above, _ in self._solutions(self.sample.y, None):
@@ -69,15 +69,13 @@ class Regression:
         is_target = (overlaps > 1 - 1e-14) & (np.arange(len(overlaps)) >= size)
         rows[:-1][is_target | ~np.isfinite(overlaps)] = 0
         preference = np.tile(np.exp(-self.parsimony * shelf.sizes), len(parts))
-        taken = np.zeros(
-            min(MOST_TAKEN, 3 * self.most_terms, len(scale) // ROWS_PER_TERM + 1), np.int32
-        )
+        taken = np.zeros(min(MOST_TAKEN, len(scale) // ROWS_PER_TERM + 1), np.int32)
         misfits = np.zeros(len(taken) + 1)
         n_taken = select(rows.copy(), preference, taken, misfits)
         self.sample.meter.work += WORK_PER_REGRESSION + WORK_PER_VALUE * rows.size * (n_taken + 12)
-        for count in range(min(n_taken, self.most_terms), 0, -1):
+        for count in range(min(n_taken, MOST_TERMS), 0, -1):
             is_at_noise = misfits[count] < PLATEAU * misfits[n_taken]
-            cliff = min(self.cliff, CLIFF_AT_NOISE) if is_at_noise else self.cliff
+            cliff = CLIFF_AT_NOISE if is_at_noise else CLIFF
             if misfits[count - 1] >= cliff * misfits[count]:
                 entries = taken[:count]
                 weights = (

@@ -21,8 +21,6 @@ from skevo.search.space import Space
 from skevo.search.sparse import Regression
 from skevo.search.views import View, transformed_views
 
-CLIFF = 200.0
-MOST_TERMS = 12
 MOST_ROWS = 96
 # The degree of a polynomial, and the most terms to offer.
 SIZES = ((2, 100), (2, 100), (3, 60), (3, 150), (4, 80), (4, 250), (6, 200))
@@ -53,7 +51,7 @@ def survey(
         shelf = polynomial(grammar.atoms(), *rng.choice(SIZES))
         if form is Regression.quotients and rng.random() < OTHER_DIVISOR:
             shelf = shelf[np.roll(np.arange(len(shelf)), -rng.randint(1, len(inputs) + 2))]
-        regression = Regression(samples[which], shelf, MOST_TERMS, rng.choice(PARSIMONIES), CLIFF)
+        regression = Regression(samples[which], shelf, rng.choice(PARSIMONIES))
         found: list[Sum] = []
         with suppress(ArithmeticError):
             found += map(view.restore, form(regression))
