@@ -294,7 +294,9 @@ REWRITES: list[Rewrite] = [
 def rewritings(formula: Sum, rewrites: Sequence[Rewrite]) -> list[Sum]:
     """Every formula that is one of these rewrites away, at any site."""
     # Two copies of one part can only cancel if their fitted weights are equal.
-    formula = with_weights(formula, [float(f"{each:.{EQUAL_DIGITS}g}") for each in formula.weights])
+    first_of_kind: dict[str, float] = {}
+    weights = [first_of_kind.setdefault(f"{w:.{EQUAL_DIGITS}g}", w) for w in formula.weights]
+    formula = with_weights(formula, weights)
     found = []
     for site in sites(formula):
         for rewrite in rewrites:

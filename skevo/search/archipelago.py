@@ -27,7 +27,7 @@ from skevo.search.sample import Meter
 from skevo.search.schedule import Plan, Schedule
 from skevo.search.voyage import Harvest, Voyage
 
-DEFAULT_WORK = 8.5e6  # about ten seconds
+DEFAULT_WORK = 8e6  # about ten seconds
 LEAST_PATIENCE = 0.1e6
 PATIENCE_PER_ROW = 2e3
 PATIENCE_FOR_A_LAW = 4.0  # times more, when the fit is so good that an exact form may be near
