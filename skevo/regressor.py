@@ -285,7 +285,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             front = finisher.front(search.constant, search.finalists(), self.model_selection)
             self.pareto_front_, self.formula_ = front, front[front.chosen]
             self.history_ = watcher.history()
-            self.n_iter_ = max(search.n_generations, 1)
+            self.n_iter_ = max(search.effort.n_generations, 1)
             self.stop_reason_ = reason.value
 
         try:

@@ -18,26 +18,17 @@ from skevo.formula.assembly import Assembly
 from skevo.formula.normal_form import Sum, is_number, number
 from skevo.formula.numbers import ZERO
 from skevo.running.budget import Budget, StopReason
-from skevo.search.description import doubt
 from skevo.search.hall import Hall
 from skevo.search.island import Island, visit
 from skevo.search.problem import Problem
 from skevo.search.referee import Finalist, Referee
 from skevo.search.sample import Meter
 from skevo.search.schedule import Plan, Schedule
+from skevo.search.stopping import Effort
 from skevo.search.voyage import Harvest, Voyage
 
-DEFAULT_WORK = 8e6  # about ten seconds
-LEAST_PATIENCE = 0.1e6
-PATIENCE_PER_ROW = 2e3
-PATIENCE_FOR_A_LAW = 4.0  # times more, when the fit is so good that an exact form may be near
-PATIENCE_PER_PROGRESS = 2.0  # Without progress for this many times the work so far, give up.
 PROGRESS_NATS = 3.0
 WORK_BEFORE_WORKERS = 0.6e6  # Short fits end before they would have paid for starting workers.
-# An exact formula of this complexity and these many weights is unlikely to be roundabout.
-PLAIN_COMPLEXITY, PLAIN_WEIGHTS = 22, 3
-COMPLEXITY_PER_EXCESS_WEIGHT = 20
-PATIENCE_PER_EXCESS = 40e3
 OUTLIER_DEVIATIONS = 5.0
 LEAST_INLIERS = 0.7
 RESCUE_SECONDS = 0.03
@@ -49,8 +40,7 @@ Observer = Callable[[int], bool]
 class Archipelago:
     def __init__(self, problem: Problem, settlers: Sequence[Sum], seed: int) -> None:
         self.whole, self.rng = problem, Random(seed)
-        self.work = self.work_at_progress = 0.0
-        self.n_generations = 0
+        self.effort = Effort()
         self.is_stopped = False
         self.veterans = list(settlers)
         self.island: Island | None = None
@@ -77,14 +67,17 @@ class Archipelago:
                 self.hall.champion.misfit, is_growing, self.whole.rates.guided
             )
             voyages = self._voyages(plans, budget, deadline)
-            if self.work < WORK_BEFORE_WORKERS or effective_n_jobs(n_jobs) == 1:
+            if self.effort.work < WORK_BEFORE_WORKERS or effective_n_jobs(n_jobs) == 1:
                 harvests = self._visit_here(voyages, observer)
             else:
                 harvests = self._visit_workers(voyages, observer, n_jobs)
             self.veterans, is_growing = [], False
             for plan, harvest in zip(plans, harvests, strict=False):
                 is_growing |= self._gather(harvest) and plan.carries_on
-                if reason := self._stop_reason(budget):
+                if self.is_stopped:
+                    return StopReason.CALLBACK
+                n_rows = len(self.problem.pool)
+                if reason := self.effort.stop_reason(self.hall.champion, n_rows, budget):
                     return reason
             if time.time() > deadline:
                 return StopReason.MAX_TIME
@@ -110,12 +103,11 @@ class Archipelago:
         limit = champion.formula.complexity if champion.is_exact else math.inf
         # What the user brought is heard as it came, so that a warm start loses nothing.
         others = [*self.hall.front(), *(self.incumbents if self.problem is self.whole else ())]
-        others = [
+        kept = [
             each for each in others if each.formula.complexity < limit and each.score < math.inf
         ]
-        return list(
-            {(each.formula.shape, each.fitness): each for each in (*others, champion)}.values()
-        )
+        distinct = {(each.formula.shape, each.fitness): each for each in (*kept, champion)}
+        return list(distinct.values())
 
     def _voyages(self, plans: list[Plan], budget: Budget, deadline: float) -> list[Voyage]:
         hall = self.hall.copy()
@@ -123,28 +115,20 @@ class Archipelago:
         settlers = list({each.shape: each for each in known}.values())
         shares: Sequence[float] = [math.inf] * len(plans)
         if budget.max_iter is not None:
-            left = budget.max_iter - self.n_generations
+            left = budget.max_iter - self.effort.n_generations
             shares = [(left + i) // len(plans) for i in reversed(range(len(plans)))]
         return [
-            Voyage(
-                self.problem,
-                plan,
-                hall,
-                settlers,
-                self.rng.getrandbits(63),
-                share,
-                deadline,
-            )
+            Voyage(self.problem, plan, hall, settlers, self.rng.getrandbits(63), share, deadline)
             for plan, share in zip(plans, shares, strict=True)
         ]
 
     def _visit_here(self, voyages: list[Voyage], observer: Observer) -> Iterator[Harvest]:
         for voyage in voyages:
-            if self.work and voyage.is_late():
+            if self.effort.work and voyage.is_late():
                 return
             self.island = island = Island(voyage)
             for _ in island.evolve():
-                if observer(self.n_generations + island.population.n_generations):
+                if observer(self.effort.n_generations + island.population.n_generations):
                     self.is_stopped = True
                     break
             harvest, self.island = island.harvest(), None
@@ -153,11 +137,10 @@ class Archipelago:
     def _visit_workers(
         self, voyages: list[Voyage], observer: Observer, n_jobs: int | None
     ) -> Iterator[Harvest]:
-        for harvest in Parallel(n_jobs, batch_size=1, max_nbytes=None)(
-            map(delayed(visit), voyages)
-        ):
+        workers = Parallel(n_jobs, batch_size=1, max_nbytes=None)
+        for harvest in workers(map(delayed(visit), voyages)):
             yield harvest
-            observer(self.n_generations)
+            observer(self.effort.n_generations)
 
     def _gather(self, harvest: Harvest) -> bool:
         """Take in a harvest; say whether it was progress."""
@@ -165,36 +148,14 @@ class Archipelago:
         for finalist in harvest.finalists:
             self.hall.admit(finalist)
         self.veterans += harvest.veterans
-        self.n_generations += harvest.n_generations
-        self.work += harvest.work
+        self.effort.n_generations += harvest.n_generations
+        self.effort.work += harvest.work
         if self.hall.champion is not before:
-            self.champions.append((self.n_generations, self.hall.champion.formula))
+            self.champions.append((self.effort.n_generations, self.hall.champion.formula))
         is_progress = before.score - self.hall.champion.score > PROGRESS_NATS * self.referee.nat
         if is_progress:
-            self.work_at_progress = self.work
+            self.effort.work_at_progress = self.effort.work
         return is_progress
-
-    def _stop_reason(self, budget: Budget) -> StopReason | None:
-        champion, idle = self.hall.champion, self.work - self.work_at_progress
-        if self.is_stopped:
-            return StopReason.CALLBACK
-        if champion.is_exact:
-            excess = max(0, champion.formula.complexity - PLAIN_COMPLEXITY)
-            excess += COMPLEXITY_PER_EXCESS_WEIGHT * max(
-                0, len(champion.formula.weights) - PLAIN_WEIGHTS
-            )
-            if idle >= PATIENCE_PER_EXCESS * excess:
-                return StopReason.TARGET
-        if budget.max_iter is not None:
-            return StopReason.MAX_ITER if self.n_generations >= budget.max_iter else None
-        if budget.max_time is not None:
-            return None
-        if self.work >= DEFAULT_WORK:
-            return StopReason.WORK
-        patience = LEAST_PATIENCE + PATIENCE_PER_ROW * len(self.problem.pool)
-        patience *= 1 + PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
-        is_stalled = idle > max(patience, PATIENCE_PER_PROGRESS * self.work_at_progress)
-        return StopReason.STALLED if is_stalled else None
 
     def _judge_afresh(self, problem: Problem, formulas: Sequence[Sum]) -> None:
         self.problem = problem

@@ -29,7 +29,8 @@ from skevo.running.threads import reproducible_numerics
 from skevo.search.finishing import record_of
 from skevo.search.gate import Gate
 from skevo.search.guide import Guide
-from skevo.search.nursery import Nursery, nursery_for
+from skevo.search.guided_nursery import nursery_for
+from skevo.search.nursery import Nursery
 from skevo.search.population import Population
 from skevo.search.problem import normal_forms
 from skevo.search.ranking import Member

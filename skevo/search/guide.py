@@ -9,9 +9,9 @@ import numpy as np
 from skevo.formula.editing import all_terms, inner_sums, with_free_coefficients
 from skevo.formula.normal_form import Sum, product
 from skevo.formula.numbers import ONE
-from skevo.search import algebra, insertion, reshaping
+from skevo.search import algebra, grammar, insertion, reshaping
+from skevo.search.families import Families
 from skevo.search.gate import Gate
-from skevo.search.grammar import Grammar
 from skevo.search.library import Library
 from skevo.search.sample import Sample
 from skevo.search.scene import Scene
@@ -65,9 +65,9 @@ class Guide:
         self.library_size = library_size
         self.positive_inputs = [column for column in inputs if sample.X[:, column].min() > 0]
         generator = np.random.default_rng(rng.getrandbits(63))
-        self.grammar = Grammar(sample.X, inputs, gate.space, gate.units, generator)
-        terms, bases = self.grammar.fresh(library_size)
-        self.arguments = self.grammar.wave_arguments()
+        self.families = Families(sample.X, inputs, gate.space, gate.units, generator)
+        terms, bases = grammar.fresh_shelves(self.families, library_size)
+        self.arguments = grammar.wave_arguments(self.families)
         self.fresh = self.reused = self._libraries(terms, bases)
 
     def learn_from(self, formulas: Sequence[Sum]) -> None:
@@ -77,7 +77,9 @@ class Guide:
         if parts:
             values = np.array([self.sample.evaluate(part) for part in parts])
             size = int(REUSE_SIZE * self.library_size)
-            self.reused = self._libraries(*self.grammar.reusing(parts, values, size))
+            self.reused = self._libraries(
+                *grammar.reusing_shelves(self.families, parts, values, size)
+            )
 
     def children(self, parent: Sum, mate: Sum, n_starts: int) -> list[Sum]:
         rng, fit = self.rng, None

@@ -31,7 +31,14 @@ from skevo.search.scene import Scene
 SHORTLIST = 8
 PARSIMONIES = (0.03, 0.1, 0.25)
 LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them
+MOST_LOOSENED_TERMS = 2
+SMALL_START = 0.1  # A term whose exponents are free needs a coefficient to give them a slope.
+REPLACING_SHARE = 0.5  # of products u*t that take the place of u; the others stand beside it
+OUTSIDE_POWER_SHARE = 0.4
 LARGEST_WHOLE_POWER = 4
+NEARLY_WHOLE = 0.3
+
+WAVES_AT_ROOT = 0.7
 WAVE_ROWS = 3000  # rows times the arguments scanned at once
 RADIANS_PER_STEP = (1.0, 2.0)  # over an argument's range, between one frequency and the next
 MOST_FREQUENCIES = 80
@@ -43,14 +50,14 @@ def add_term(scene: Scene) -> Iterator[Sum]:
     site = scene.draw_site()
     place = scene.analysis.sites[site]
     terms, freed = place.sum.terms, None
-    if scene.rng.random() < LOOSE_SHARE and len(terms) <= 2:
+    if scene.rng.random() < LOOSE_SHARE and len(terms) <= MOST_LOOSENED_TERMS:
         terms = tuple(scene.loosened(term) if term.factors else term for term in terms)
         shares = [_term_gain(scene, site, i) for i, term in enumerate(terms) if term.factors]
         freed = np.vstack([share * scene.logarithms() for share in shares]) if shares else None
     for found in _ask(scene, scene.terms, scene.analysis.sensitivity(site), freed):
         yield place.with_sum(add([*terms, _at_zero(found.formula)]))
         if scene.rng.random() < LOOSE_SHARE:
-            new = scene.loosened(multiply(found.coefficient * 0.1, [(found.formula, ONE)]))
+            new = scene.loosened(multiply(found.coefficient * SMALL_START, [(found.formula, ONE)]))
             yield place.with_sum(add([*terms, new]))
 
 
@@ -65,7 +72,7 @@ def modulate_term(scene: Scene) -> Iterator[Sum]:
             yield place.with_term(position, multiply(term.coefficient, [*term.factors, factor]))
         original = place.sum.terms[position]
         factors = [*original.factors, (found.formula, ONE)]
-        if scene.rng.random() < 0.5:
+        if scene.rng.random() < REPLACING_SHARE:
             yield scene.standing_in(site, position, factors)
         else:
             yield place.with_term(position, original, multiply(0.0, factors))
@@ -94,7 +101,7 @@ def multiply_by_power(scene: Scene) -> Iterator[Sum]:
             new = multiply(loose.coefficient, [*loose.factors, (base, 0.0)])
             yield scene.analysis.sites[site].with_term(position, new)
         whole = min(max(round(abs(found.coefficient)), 1), LARGEST_WHOLE_POWER)
-        if found.low < 0 < found.high or abs(abs(found.coefficient) - whole) < 0.3:
+        if found.low < 0 < found.high or abs(abs(found.coefficient) - whole) < NEARLY_WHOLE:
             power = constant(whole if found.coefficient > 0 else -whole)
             yield scene.standing_in(site, position, [*loose.factors, (found.formula, power)])
 
@@ -107,20 +114,16 @@ def extend_factor(scene: Scene) -> Iterator[Sum]:
     index = scene.rng.randrange(len(term.factors))
     base, exponent = term.factors[index]
     inside, outside = ONE, exponent
-    if type(base) is Sum or scene.rng.random() < 0.4:
-        inside = (
-            constant(abs(exponent) * scene.rng.choice([1, 1, 2])) if exponent % 0.5 == 0 else ONE
-        )
-        outside = constant(exponent / inside) if exponent % 0.5 == 0 and exponent else exponent
+    is_outside = type(base) is Sum or scene.rng.random() < OUTSIDE_POWER_SHARE
+    if is_outside and exponent % 0.5 == 0:
+        inside = constant(abs(exponent) * scene.rng.choice([1, 1, 2]))
+        outside = constant(exponent / inside) if exponent else exponent
     old = product(ONE, (base, inside))
-    gain = np.nan_to_num(
-        _term_gain(scene, site, position) / scene.sample.evaluate(old), posinf=0, neginf=0
-    )
+    gain = _term_gain(scene, site, position) / scene.sample.evaluate(old)
+    gain, place = np.nan_to_num(gain, posinf=0, neginf=0), scene.analysis.sites[site]
     for found in _ask(scene, scene.terms, gain, None):
         new = add([*old.terms, _at_zero(found.formula)])
-        yield scene.analysis.sites[site].with_term(
-            position, with_factor(term, index, (new, outside))
-        )
+        yield place.with_term(position, with_factor(term, index, (new, outside)))
 
 
 def add_wave(scene: Scene) -> Iterator[Sum]:
@@ -128,7 +131,9 @@ def add_wave(scene: Scene) -> Iterator[Sum]:
     waves = [each for each in (fsin, fcos) if each in scene.space.operators]
     if not waves:
         return
-    site = len(scene.analysis.sites) - 1 if scene.rng.random() < 0.7 else scene.draw_site()
+    site = (
+        len(scene.analysis.sites) - 1 if scene.rng.random() < WAVES_AT_ROOT else scene.draw_site()
+    )
     pull = scene.analysis.sensitivity(site) * scene.analysis.jacobian.unexplained
     count = max(1, min(WAVE_ROWS // len(pull), len(scene.arguments)))
     angles = scene.arguments[np.array(scene.rng.sample(range(len(scene.arguments)), count))]
@@ -159,7 +164,7 @@ def _modulations(scene: Scene, found: Suggestion) -> list[Factor]:
     small = _at_zero(found.formula)
     if scene.rng.random() < LOOSE_SHARE:
         size = max(abs(found.low), abs(found.high))
-        start = np.sign(found.coefficient) * min(abs(found.coefficient), 0.1 / size)
+        start = np.sign(found.coefficient) * min(abs(found.coefficient), SMALL_START / size)
         small = scene.loosened(multiply(float(start), [(found.formula, ONE)]))
     one = number(ONE).terms[0]
     inverse = add([one, Term(-small.coefficient, small.factors)])

@@ -13,10 +13,11 @@ from skevo.formula.normal_form import Sum
 from skevo.kernels.program import compile_kernels
 from skevo.running.threads import reproducible_numerics
 from skevo.search.guide import Guide
+from skevo.search.guided_nursery import nursery_for
 from skevo.search.hearing import hear
-from skevo.search.nursery import nursery_for
 from skevo.search.outlook import Outlook
 from skevo.search.population import Population
+from skevo.search.ranking import knees_of
 from skevo.search.referee import Referee
 from skevo.search.sample import Meter
 from skevo.search.screening import screen
@@ -72,7 +73,9 @@ class Island:
         veterans, voyage = self.front(), self.voyage
         # The front that users see is filled by islands that carry on; the others bring highlights.
         is_thorough = voyage.plan.carries_on or len(voyage.hall.most_accurate) == 1
-        formulas = veterans if is_thorough else self.outlook.restored(self.population.knees())
+        formulas = (
+            veterans if is_thorough else self.outlook.restored(knees_of(self.population.front()))
+        )
         finalists = hear(formulas, self.referee, voyage)
         return Harvest(finalists, veterans, self.population.n_generations, self.meter.work)
 

@@ -78,7 +78,9 @@ class Library:
         top = top[np.argsort(scores[top], kind="stable")]
         coefficients = products[0, top] / novel[top] * (residual_size / gain_size)
         return [
-            (i, c) for i, c in zip(self.kept[top].tolist(), coefficients.tolist(), strict=True) if c
+            (i, c)
+            for i, c in zip(self.kept[top].tolist(), coefficients.tolist(), strict=True)
+            if 0 < abs(c) < np.inf
         ]
 
     def suggestion(self, entry: int, coefficient: float) -> Suggestion:

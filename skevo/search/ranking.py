@@ -21,6 +21,10 @@ class Member:
     rank: int = 0
     n_broods: int = 0
 
+    @property
+    def complexity(self) -> int:
+        return self.formula.complexity
+
 
 def assign_ranks(members: Sequence[Member], second_objective: Callable[[Member], float]) -> None:
     """Rank 0 is dominated by none, in mean score and the second objective; rank 1 only by 0."""
@@ -39,3 +43,21 @@ def pareto_front(
         if not front or loss(item) < loss(front[-1]):
             front.append(item)
     return front
+
+
+def front_of(members: Iterable[Member]) -> list[Member]:
+    return pareto_front(members, lambda each: each.complexity, lambda each: each.score)
+
+
+def gradient(simpler: Member, larger: Member) -> float:
+    return (larger.score - simpler.score) / max(larger.complexity - simpler.complexity, 1)
+
+
+def knees_of(front: list[Member]) -> list[Member]:
+    """The members of a front that are best at some price of complexity."""
+    hull: list[Member] = []
+    for member in front:
+        while len(hull) > 1 and gradient(hull[-2], hull[-1]) > gradient(hull[-1], member):
+            hull.pop()
+        hull.append(member)
+    return hull

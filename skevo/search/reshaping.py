@@ -24,6 +24,11 @@ from skevo.search.scene import Scene
 OWN_FACTORS = 0.6  # Otherwise a term is multiplied by bend(u)/u, for a column u.
 BENDS_PER_MOVE = 2
 LOOSE_BENDS = 0.35  # the share that also free the exponents in and around the bend
+BEND_SIZES = (0.3, 1.0)  # of the typical argument: hardly bent yet, and clearly so
+ALGEBRAIC_BENDS = 0.25
+MOST_LOOSENED_TERMS = 3
+TWIN_RATIOS = (-1.0, 0.3, 0.5, 2.0, 3.0)
+MOST_RESTARTED = 3  # weights at a time, so that the rest keep their meaning
 COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]
 
 
@@ -56,7 +61,7 @@ def loosen_path(scene: Scene) -> Iterator[Sum]:
     site, position, term = scene.draw_term()
     place = scene.analysis.sites[site]
     changed = place.with_term(position, scene.loosened(term))
-    if len(changed.terms) <= 3:
+    if len(changed.terms) <= MOST_LOOSENED_TERMS:
         yield add([scene.loosened(each) if each.factors else each for each in changed.terms])
 
 
@@ -89,16 +94,14 @@ def bend_factors(scene: Scene) -> Iterator[Sum]:
     else:
         inner = product(ONE, (Input(rng.choice(scene.inputs)), rng.choice([ONE, MINUS_ONE])))
     rest = [*factors, (inner, times(sign, MINUS_ONE))]
-    argument = multiply(rng.choice([0.3, 1.0]) / scene.typical(inner), [(inner, ONE)])
+    argument = multiply(rng.choice(BEND_SIZES) / scene.typical(inner), [(inner, ONE)])
     is_loose = rng.random() < LOOSE_BENDS
     for _ in range(BENDS_PER_MOVE):
         bent = _bent(scene, add([scene.loosened(argument) if is_loose else argument]))
         outer = multiply(ONE, [*rest, (bent, sign)])
-        yield scene.standing_in(
-            site,
-            position,
-            (scene.loosened(outer) if is_loose and len(scene.inputs) > 1 else outer).factors,
-        )
+        if is_loose and len(scene.inputs) > 1:
+            outer = scene.loosened(outer)
+        yield scene.standing_in(site, position, outer.factors)
 
 
 def bend_sum(scene: Scene) -> Iterator[Sum]:
@@ -107,7 +110,7 @@ def bend_sum(scene: Scene) -> Iterator[Sum]:
     place = scene.analysis.sites[site]
     if len(place.sum.terms) > 1:
         yield place.with_sum(product(1.0, (place.sum, 1.0)))
-        size = scene.typical(place.sum) / scene.rng.choice([0.3, 1.0])
+        size = scene.typical(place.sum) / scene.rng.choice(BEND_SIZES)
         bent = _bent(scene, product(1 / size, (place.sum, ONE)))
         yield place.with_sum(product(size, (bent, ONE)))
 
@@ -115,7 +118,7 @@ def bend_sum(scene: Scene) -> Iterator[Sum]:
 def _bent(scene: Scene, u: Sum) -> Sum:
     rng, one = scene.rng, number(ONE)
     unary = [each for each in scene.space.functions if each.arity == 1]
-    if not unary or rng.random() < 0.25:
+    if not unary or rng.random() < ALGEBRAIC_BENDS:
         square = product(ONE, (u, TWO))
         return rng.choice(
             [
@@ -150,7 +153,7 @@ def twin_term(scene: Scene) -> Iterator[Sum]:
     """Add a copy of a term with other inner weights: a second rate, frequency or peak."""
     site, position, term = scene.draw_term()
     if term.inner_weights:
-        change = scene.rng.choice([-1.0, 0.3, 0.5, 2.0, 3.0])
+        change = scene.rng.choice(TWIN_RATIOS)
         twin = multiply(0.0, term.factors)
         weights = [0.0, *(weight * change for weight in twin.inner_weights)]
         twins = with_weights(Sum((twin,)), weights).terms
@@ -164,6 +167,6 @@ def restart_weights(scene: Scene) -> Iterator[Sum]:
     inner = [i for i, role in enumerate(roles) if not role & op.LINEAR]
     for _ in range(scene.n_starts if inner else 0):
         weights = list(fit.formula.weights)
-        for i in rng.sample(inner, rng.randint(1, min(len(inner), 3))):
+        for i in rng.sample(inner, rng.randint(1, min(len(inner), MOST_RESTARTED))):
             weights[i] *= math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])
         yield with_weights(fit.formula, weights)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
 
-from skevo.search.nursery import Thrift
+from skevo.search.guided_nursery import Thrift
 
 ISLANDS_PER_ROUND = 4
 FIRST_WORK = 60e3

@@ -14,7 +14,8 @@ import numpy as np
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.normal_form import Sum
-from skevo.search.grammar import Grammar
+from skevo.search.families import Families
+from skevo.search.grammar import atoms
 from skevo.search.sample import Meter
 from skevo.search.shelves import polynomial
 from skevo.search.space import Space
@@ -22,6 +23,7 @@ from skevo.search.sparse import Regression
 from skevo.search.views import View, transformed_views
 
 MOST_ROWS = 96
+TURNS_OF_Y = 3  # for each turn of one of its transforms
 # The degree of a polynomial, and the most terms to offer.
 SIZES = ((2, 100), (2, 100), (3, 60), (3, 150), (4, 80), (4, 250), (6, 200))
 PARSIMONIES = (0.1, 0.5, 1.5)
@@ -40,15 +42,16 @@ def survey(
 ) -> Iterator[list[Sum]]:
     """Yield, without end, the finds of one random regression after another."""
     rows = rows[:MOST_ROWS]
-    views = [View(True)] * 3 + transformed_views(rows.y, space, is_relative=True)
+    views = [View(is_relative=True), *transformed_views(rows.y, space, is_relative=True)]
     generator = np.random.default_rng(rng.getrandbits(63))
     samples = [view.sample(rows, Loss(), meter) for view in views]
-    grammars = [Grammar(sample.X, inputs, space, None, generator) for sample in samples[2:]]
+    families = [Families(sample.X, inputs, space, None, generator) for sample in samples]
+    turns = [0] * TURNS_OF_Y + list(range(1, len(views)))
     while True:
-        which = rng.randrange(len(views))
-        view, grammar = views[which], grammars[max(which - 2, 0)]
+        which = rng.choice(turns)
+        view = views[which]
         form = rng.choice(FORMS_OF_Y if type(view) is View else FORMS_OF_TRANSFORMS)
-        shelf = polynomial(grammar.atoms(), *rng.choice(SIZES))
+        shelf = polynomial(atoms(families[which]), *rng.choice(SIZES))
         if form is Regression.quotients and rng.random() < OTHER_DIVISOR:
             shelf = shelf[np.roll(np.arange(len(shelf)), -rng.randint(1, len(inputs) + 2))]
         regression = Regression(samples[which], shelf, rng.choice(PARSIMONIES))

@@ -59,7 +59,7 @@ class Watcher:
 
     def history(self) -> dict[str, NDArray[Any]]:
         champions = list(self.search.champions)
-        last = self.search.n_generations, self.search.hall.champion.formula
+        last = self.search.effort.n_generations, self.search.hall.champion.formula
         if champions[-1] != last:
             champions.append(last)
         formulas = [self._measured(formula) for _, formula in champions]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from skevo import SymbolicRegressor
-from skevo.search import archipelago
+from skevo.search import stopping
 from tests.regressor.support import fitted, noise, noisy_table, uniform
 
 
@@ -42,7 +42,7 @@ def test_the_default_search_gives_up_on_noise():
 
 
 def test_the_default_search_ends_after_a_fixed_amount_of_work(monkeypatch):
-    monkeypatch.setattr(archipelago, "DEFAULT_WORK", 1)
+    monkeypatch.setattr(stopping, "DEFAULT_WORK", 1)
     assert SymbolicRegressor(random_state=0).fit(*noisy_table()).stop_reason_ == "work"
 
 

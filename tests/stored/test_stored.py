@@ -1,0 +1,74 @@
+"""What a release stored must open in every later one. Add folders here; never change one."""
+
+import json
+import pickle
+import pickletools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import skevo
+
+FOLDERS = sorted(Path(__file__).parent.glob("version_*"))
+
+pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+@pytest.fixture
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture
+def rows(expected):
+    return pd.DataFrame(expected["rows"], columns=expected["columns"])
+
+
+def unpickled(folder, name):
+    return pickle.loads((folder / f"{name}.pickle").read_bytes())
+
+
+def test_a_saved_formula_keeps_every_bit_of_its_weights(folder, expected, rows):
+    formula = skevo.FormulaTree.from_json((folder / "formula.json").read_text())
+    assert formula.weights.tolist() == expected["weights"]
+    assert_allclose(formula.standard_errors, expected["standard_errors"])
+    assert_allclose(formula.predict(rows), expected["regressor"])
+
+
+def test_a_pickled_regressor_keeps_its_whole_front(folder, expected, rows):
+    model = unpickled(folder, "regressor")
+    assert_allclose(model.predict(rows), expected["regressor"])
+    assert_allclose([each.predict(rows) for each in model.pareto_front_], expected["front"])
+    assert [each.loss for each in model.pareto_front_] == expected["losses"]
+
+
+def test_a_pickled_regressor_can_search_on(folder, rows):
+    model = unpickled(folder, "regressor").set_params(warm_start=True, max_iter=1)
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (30, 2)), columns=rows.columns)
+    y = 2 * model.predict(X)
+    assert model.fit(X, y).score(X, y) > 0.999
+
+
+@pytest.mark.parametrize("name", ["annealer", "population"])
+def test_other_pickled_predictors_predict_as_they_did(folder, expected, name):
+    assert_allclose(unpickled(folder, name).predict(expected["rows"]), expected[name])
+
+
+def test_a_pickled_grid_keeps_its_layouts_and_arranges_more(folder, expected):
+    model = unpickled(folder, "grid")
+    assert np.asarray(model.grids_).tolist() == expected["grids"]
+    assert_allclose(model.fitness_, expected["fitness"])
+    assert sorted(model.transform([np.arange(9) % 2])[0]) == [0] * 5 + [1] * 4
+
+
+def test_pickles_name_none_of_the_private_modules(folder):
+    texts = [
+        argument
+        for path in folder.glob("*.pickle")
+        for _, argument, _ in pickletools.genops(path.read_bytes())
+        if isinstance(argument, str) and argument.startswith("skevo")
+    ]
+    assert set(texts) == {"skevo"}
