@@ -103,8 +103,8 @@ class SlopedError(Loss):
 
 class UserLoss(Loss):
     is_quadratic = False
-    LEAST_RESIDUAL = 1e-8  # of y; the difference over a smaller one would be lost in rounding
-    DIFFERENCE_STEP = 1e-4  # as a share of the residual
+    LEAST_RESIDUAL = 1e-6  # of y; the difference over a smaller one would be lost in rounding
+    DIFFERENCE_STEP = 0.05  # as a share of the residual
 
     def __init__(self, function: LossFunction, y: Floats) -> None:
         self.function = function
@@ -114,7 +114,10 @@ class UserLoss(Loss):
             near, far, back = (self.excess(y, y + share * steps) for share in (1, 2, -1))
             slack = 1e-9 * (np.abs(self.per_row(y, y)) + np.abs(far))
             if np.any(near < -slack) or np.any(back < -slack):
-                raise ValueError("loss must be smallest where y_pred equals y_true.")
+                raise ValueError(
+                    "loss must be smallest where y_pred equals y_true. If it has a limited "
+                    "domain, let it return infinity for predictions outside it."
+                )
             growth = np.log2(np.nansum(far) / np.nansum(near))
         self.degree = float(np.clip(np.round(growth), 1, 4)) if np.isfinite(growth) else 1.0
 

@@ -30,12 +30,13 @@ class Table:
     @classmethod
     def of(cls, X: Floats, y: Floats, sample_weight: ArrayLike | None = None) -> "Table":
         y = np.ascontiguousarray(y, np.float64)
-        if not (SMALLEST_TARGET < np.abs(y).max() < 1 / SMALLEST_TARGET or not y.any()):
+        weights = _checked_weights(sample_weight, len(y))
+        largest = np.abs(y[weights > 0]).max()
+        if largest and not SMALLEST_TARGET < largest < 1 / SMALLEST_TARGET:
             raise ValueError(
                 f"y must be finite, with a largest magnitude between {SMALLEST_TARGET:g} and "
                 f"{1 / SMALLEST_TARGET:g}, so that float64 can hold its squared errors."
             )
-        weights = _checked_weights(sample_weight, len(y))
         hashes = np.zeros(len(y), np.uint64)
         for part in (X, y[:, None]):
             mix_rows(*Columns.of(part)[:3], hashes)

@@ -213,7 +213,8 @@ class FormulaTree:
     def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:
         """The mean squared error on these rows."""
         X, y = self._checked_pair(X, y)
-        return float(np.mean((y - self.evaluate(X)) ** 2))
+        with np.errstate(over="ignore"):
+            return float(np.mean((y - self.evaluate(X)) ** 2))
 
     def target_rmse(self, X: ArrayLike, y: ArrayLike) -> float:
         """The root of `target_mse`."""

@@ -16,7 +16,6 @@ from joblib import Parallel, delayed, effective_n_jobs
 from skevo.fitting.loss import robust_deviation
 from skevo.formula.assembly import Assembly
 from skevo.formula.normal_form import Sum, is_number, number
-from skevo.formula.numbers import ZERO
 from skevo.running.budget import Budget, StopReason
 from skevo.search.hall import Hall
 from skevo.search.island import Island, visit
@@ -163,10 +162,8 @@ class Archipelago:
         middle = number(float(np.median(problem.pool.y)))
         judged = [found for each in (middle, *formulas) if (found := referee.judge(each))]
         settled = [found for each in judged if (found := referee.settle(each))]
-        constants = [each for each in settled if is_number(each.formula)]
-        constant = constants[0] if constants else referee.judge(number(ZERO))
-        if constant is None:
-            raise ValueError("loss is not finite even for a constant prediction.")
+        constant = next((each for each in settled if is_number(each.formula)), None)
+        constant = constant or referee.best_pool_constant()
         self.constant, self.hall = constant, Hall([constant, *settled])
         if not self.champions:
             self.champions.append((0, self.hall.champion.formula))

@@ -64,7 +64,7 @@ def description_cost(formula: Sum, n_inputs: int, n_rows: int, misfit: float) ->
     leaves = inputs_of(formula)
     n_used = len(set(leaves))
     columns = math.log(math.comb(n_inputs, n_used)) + len(leaves) * math.log(n_used + 1)
-    curves = CURVED_TREND * doubt(misfit) * sum(not _is_straight(term) for term in formula.terms)
+    curves = CURVED_TREND * doubt(misfit) * sum(not is_straight(term) for term in formula.terms)
     shape = _shape_cost(formula, False) + curves + PER_COMPLEXITY * formula.complexity
     return columns + shape + _digits_cost(formula, _weight_cost(n_rows, misfit), misfit)
 
@@ -80,7 +80,7 @@ def _digits_cost(formula: Sum, per_weight: float, misfit: float) -> float:
     return cost
 
 
-def _is_straight(term: Term) -> bool:
+def is_straight(term: Term) -> bool:
     is_fitted = type(term.coefficient) is not Constant
     kinds = [type(base) is Input and exponent is ONE for base, exponent in term.factors]
     return is_fitted and kinds in ([], [True])

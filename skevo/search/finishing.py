@@ -12,8 +12,7 @@ from skevo.fitting.table import Table
 from skevo.formula.assembly import Assembly
 from skevo.formula.conversion import to_vertex
 from skevo.formula.front import ParetoFront
-from skevo.formula.normal_form import Sum, is_number, number
-from skevo.formula.numbers import ZERO
+from skevo.formula.normal_form import Sum, is_number
 from skevo.formula.storage import Record
 from skevo.formula.tree import FormulaTree, in_reading_order
 from skevo.formula.vertex import assemble, weights_of
@@ -21,8 +20,8 @@ from skevo.running.budget import Budget
 from skevo.search.gate import Gate
 from skevo.search.problem import POOL_ROWS, Problem
 from skevo.search.ranking import pareto_front
-from skevo.search.referee import Finalist
-from skevo.search.sample import EXACT_MISFIT, Fit
+from skevo.search.referee import Finalist, Referee
+from skevo.search.sample import EXACT_MISFIT, Fit, Meter
 from skevo.search.views import sizes_of
 
 MODEL_SELECTIONS = ("auto", "accuracy", "score")
@@ -78,9 +77,10 @@ class Finisher:
         ]
         front = pareto_front([best, *rivals], _complexity, _visible_loss)
         if not is_number(front[0].formula):  # A bare column is simpler than a fitted constant.
-            zero = self._measured(number(ZERO), self.pool)
-            expected = max(zero.expected_excess, entries[0].expected_excess)
-            front.insert(0, replace(zero, expected_excess=expected))
+            referee = Referee(self.pool, self.loss, self.gate, Meter())
+            plain = self._measured(referee.best_pool_constant().formula, self.pool)
+            expected = max(plain.expected_excess, entries[0].expected_excess)
+            front.insert(0, replace(plain, expected_excess=expected))
         knee = _knee(front, self.least_loss)
         chosen = {"auto": front.index(best), "accuracy": len(front) - 1, "score": knee}
         records = [

@@ -17,7 +17,7 @@ from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.assembly import Assembly
 from skevo.formula.conversion import to_normal_form
-from skevo.formula.normal_form import Sum, with_weights
+from skevo.formula.normal_form import Sum, variable, with_weights
 from skevo.formula.operators import FUNC_OPERATIONS, Operator
 from skevo.formula.tree import FormulaTree, checked_pair, default_names
 from skevo.formula.vertex import assemble
@@ -161,7 +161,7 @@ class FormulaPopulation:
     def run(self, inp: ArrayLike, targ: ArrayLike, iter: int = 100) -> Self:
         """Evolve for `iter` generations, with weights drawn but not fitted."""
         check_scalar(iter, "iter", Integral, min_val=1)
-        self._meet(inp, targ, None)
+        self._meet(inp, targ, None, evolves=True)
         for _ in range(iter):
             self._met().recombine()
         return self.sort()
@@ -173,7 +173,7 @@ class FormulaPopulation:
         """Evolve for `iter` generations, if given, then give every formula a last fit."""
         check_scalar(iterfit, "iterfit", Integral, min_val=1)
         n_generations = 0 if iter is None else check_scalar(iter, "iter", Integral, min_val=1)
-        self._meet(inp, targ, iterfit)
+        self._meet(inp, targ, iterfit, evolves=iter is not None)
         population = self._met()
         for _ in range(n_generations):
             population.recombine()
@@ -255,7 +255,7 @@ class FormulaPopulation:
         self._size, self._population = len(formulas), None
         return self
 
-    def _meet(self, inp: ArrayLike, targ: ArrayLike, max_steps: int | None) -> None:
+    def _meet(self, inp: ArrayLike, targ: ArrayLike, max_steps: int | None, evolves: bool) -> None:
         """Score the present formulas on these rows, unless that has just been done."""
         if not len(self):
             raise ValueError("The population is empty: call start_popul first.")
@@ -271,6 +271,8 @@ class FormulaPopulation:
         population = Population(nursery, None, self._size)
         formulas = [each.formula for each in old.members] if old else normal_forms(self._waiting)
         population.members = [member for each in formulas for member in plain.raise_child(each)]
+        if not population.members and evolves:
+            population.members = plain.raise_child(variable(0))
         if not population.members:
             raise ValueError("None of the population's formulas is defined on all of these rows.")
         if self._rates.guided:

@@ -11,7 +11,9 @@ from skevo.fitting.loss import Loss
 from skevo.fitting.starts import best_start
 from skevo.fitting.table import Table
 from skevo.formula.conversion import to_normal_form
+from skevo.formula.editing import mapped
 from skevo.formula.normal_form import Sum
+from skevo.formula.numbers import TWO, Constant
 from skevo.formula.parsing import parse
 from skevo.formula.tree import FormulaTree, default_names
 from skevo.formula.vertex import assemble, with_values
@@ -55,7 +57,10 @@ def fitted_guesses(
             formula = to_normal_form(with_values(base, program.weights.tolist()))
         except (ArithmeticError, TypeError, ValueError) as error:
             raise ValueError(f"One of the guesses is unusable. {error}") from error
-        if not space.contains(formula):
+        # Fitted exponents are the referee's to snap: an error must not depend on the data.
+        if not space.contains(
+            mapped(formula, exponent=lambda p: p if type(p) is Constant else TWO)
+        ):
             raise ValueError(
                 f"guesses holds {guess}, which operators, exponents, max_nesting or "
                 "max_complexity does not allow."

@@ -13,9 +13,11 @@ import numpy as np
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.editing import with_free_coefficients
-from skevo.formula.normal_form import Sum, is_number
+from skevo.formula.normal_form import Sum, is_number, number
+from skevo.formula.numbers import constant
 from skevo.kernels import instructions as op
-from skevo.search.description import description_cost
+from skevo.kernels.instructions import Floats
+from skevo.search.description import description_cost, is_straight
 from skevo.search.gate import Gate
 from skevo.search.sample import Analysis, Fit, Meter, Sample
 from skevo.search.snapping import Snapper
@@ -30,6 +32,7 @@ MOST_ROUNDING_MISFIT = 1e-14
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
 ROWS_PER_COMPLEXITY = 1 / 8  # A shape, like a weight, uses up some of the rows' freedom.
 MOST_LEVERAGE = 0.98
+LEAST_FREEDOM = 1e-11  # A leverage any nearer to 1 is 1, but for rounding.
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 1500
 NATS_PER_ROW = 5.0  # Few rows tell few formulas apart, so descriptions level off about here.
@@ -88,6 +91,14 @@ class Referee:
             best = self._better(best, rounded, max_steps)
         return best if best.score < math.inf else None
 
+    def best_pool_constant(self) -> Finalist:
+        """For where a fitted constant is too large a formula."""
+        judged = [self.judge(number(constant(value))) for value in self.gate.space.constants]
+        allowed = [each for each in judged if each and each.score < math.inf]
+        if not allowed:
+            raise ValueError("loss is not finite even for a constant prediction.")
+        return min(allowed, key=lambda each: each.fitness)
+
     def _better(self, best: Finalist, rival: Sum, max_steps: int) -> Finalist:
         judged = self.judge(rival, max_steps)
         return min(best, self._snapped(judged), key=lambda each: each.score) if judged else best
@@ -109,32 +120,55 @@ class Referee:
         return description_cost(formula, self.gate.space.n_inputs, self.n_rows, misfit)
 
     def _finalist(self, fit: Fit, sample: Sample) -> Finalist:
-        analysis, program = sample.analyse(fit), fit.assembly.built
-        # A column far from zero, such as Unix time, has few digits left for what varies.
-        inputs = program.code[:, 0] == op.INPUT
-        rounding = np.sum((ROUNDING * analysis.slopes[inputs] * analysis.values[inputs]) ** 2)
-        floor = max(self.exact_misfit, min(rounding, MOST_ROUNDING_MISFIT))
-        n_spare = self.n_rows - len(program.roles) - fit.start.complexity * ROWS_PER_COMPLEXITY
+        analysis, formula = sample.analyse(fit), fit.start
+        leverages = np.einsum("ij,ij->j", analysis.jacobian.basis, analysis.jacobian.basis)
+        n_spare: float = self.n_rows - len(formula.weights)
+        floor = max(self.exact_misfit, min(_input_rounding(analysis), MOST_ROUNDING_MISFIT))
         is_rounding = fit.misfit <= floor
+        if not (is_rounding and all(map(is_straight, formula.terms))):
+            n_spare -= formula.complexity * ROWS_PER_COMPLEXITY
         if is_rounding:
             fit.misfit, misfit = floor, self.exact_misfit
-            left_out = misfit if n_spare > 0 or is_number(fit.start) else 1.0
+            left_out = misfit if n_spare > 0 else 1.0
         else:
-            misfit, left_out = fit.misfit, self._left_out_misfit(analysis, sample)
-        offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
-        # With few rows to spare, a large gain comes cheaply, as in Akaike's corrected criterion.
-        nats = self.cost(fit.start, misfit)
+            misfit, left_out = fit.misfit, _left_out_misfit(analysis, sample, leverages)
+        unchecked = _unchecked_misfit(sample, leverages, 0.0 if is_rounding else misfit)
+        left_out = misfit if is_rounding and is_number(formula) else left_out + unchecked
+
+        nats = self.cost(formula, misfit)
         nats /= 1 + nats / (NATS_PER_ROW * self.n_rows)
+        # With few rows to spare, a large gain comes cheaply, as in Akaike's corrected criterion.
         nats *= self.n_rows / max(n_spare, 0.5)
+        offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
         score = math.log(left_out) + offset + self.nat * nats
-        is_exact = is_rounding and sample is self.relative
-        is_exact &= n_spare >= LEAST_SPARE_ROWS or fit.start.complexity <= 2
+        is_proved = (n_spare >= LEAST_SPARE_ROWS and not unchecked) or formula.complexity <= 2
+        is_exact = is_rounding and is_proved and sample is self.relative
         return Finalist(fit.formula, score, math.log(misfit) + offset, misfit, is_exact, analysis)
 
-    def _left_out_misfit(self, analysis: Analysis, sample: Sample) -> float:
-        basis = analysis.jacobian.basis
-        kept = 1 - np.minimum(np.einsum("ij,ij->j", basis, basis), MOST_LEVERAGE)
-        observed = sample.misfit_of(sample.y - (sample.y - analysis.values[-1]) / kept)
-        # A row that one weight fits by itself shows no error; the noise level says what to expect.
-        expected = analysis.fit.misfit / np.mean(kept) * np.mean(1 / kept)
-        return float((observed + expected) / 2 if observed < math.inf else expected)
+
+def _input_rounding(analysis: Analysis) -> float:
+    """The misfit that the columns' own rounding causes: much for one such as Unix time."""
+    inputs = analysis.fit.assembly.built.code[:, 0] == op.INPUT
+    return float(np.sum((ROUNDING * analysis.slopes[inputs] * analysis.values[inputs]) ** 2))
+
+
+def _left_out_misfit(analysis: Analysis, sample: Sample, leverages: Floats) -> float:
+    kept = 1 - np.minimum(leverages, MOST_LEVERAGE)
+    observed = sample.misfit_of(sample.y - (sample.y - analysis.values[-1]) / kept)
+    # A row of high leverage shows little error; the noise level says what to expect there.
+    expected = analysis.fit.misfit / np.mean(kept) * np.mean(1 / kept)
+    return float((observed + expected) / 2 if observed < math.inf else expected)
+
+
+def _unchecked_misfit(sample: Sample, leverages: Floats, noise: float) -> float:
+    """What to charge for rows that a weight fits all by itself, as a spike on an outlier does.
+
+    The other rows say next to nothing of such a row, so a guess there may miss it altogether.
+    """
+    alone = np.flatnonzero(leverages > MOST_LEVERAGE)
+    if not len(alone):
+        return 0.0
+    misses = (sample.scale * (sample.y - np.median(sample.y))) ** 2
+    freedom = 1 - leverages[alone]
+    variances = np.where(freedom > LEAST_FREEDOM, noise / sample.n_rows / freedom, np.inf)
+    return float(np.minimum(variances, np.maximum(misses[alone], misses.mean())).sum())

@@ -59,6 +59,9 @@ class Sample:
         deviations -= self.root_weights**2 @ deviations
         if sizes is None and loss.is_quadratic:
             scale = self.root_weights * loss.root_weights(self.y, deviations, 1.0)
+            if deviations.any():  # The best constant, by the loss's own row weights.
+                shares = (scale / scale.max()) ** 2
+                deviations = self.y - shares @ self.y / shares.sum()
             spread = root_mean_square(scale * deviations) or root_mean_square(scale * self.y)
             # `unit` is the root of the loss that a misfit of 1 stands for.
             self.unit = spread * math.sqrt(self.n_rows) or 1.0

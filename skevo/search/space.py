@@ -180,7 +180,8 @@ def resolve_operators(
         raise ValueError(
             f"{parameter} needs an operator with a positive probability in {weights_parameter}."
         )
-    return resolved
+    largest = max(resolved.values())
+    return {operator: probability / largest for operator, probability in resolved.items()}
 
 
 def resolve_constants(constants: Iterable[float] | None) -> tuple[float, ...]:
