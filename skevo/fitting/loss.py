@@ -104,7 +104,7 @@ class SlopedError(Loss):
 class UserLoss(Loss):
     is_quadratic = False
     LEAST_RESIDUAL = 1e-6  # of y; the difference over a smaller one would be lost in rounding
-    DIFFERENCE_STEP = 0.05  # as a share of the residual
+    DIFFERENCE_STEP = 1e-4  # as a share of the residual
 
     def __init__(self, function: LossFunction, y: Floats) -> None:
         self.function = function
@@ -134,9 +134,9 @@ class UserLoss(Loss):
 
     def root_weights(self, y: Floats, residuals: Floats, smoothing: float) -> Floats:
         size = np.abs(residuals)
-        least = smoothing * size.mean() + self.LEAST_RESIDUAL * np.abs(y).max() + TINY
-        smoothed = np.copysign(np.maximum(size, least), residuals)
-        step = self.DIFFERENCE_STEP * smoothed
+        least = self.LEAST_RESIDUAL * np.abs(y).max() + TINY
+        smoothed = np.copysign(np.maximum(size, smoothing * size.mean() + least), residuals)
+        step = np.maximum(self.DIFFERENCE_STEP * np.abs(smoothed), least / 2)
         rise = self.per_row(y, y - smoothed - step) - self.per_row(y, y - smoothed + step)
         weights = rise / (4 * step * smoothed)
         return np.sqrt(np.where((weights > 0) & (weights < np.inf), weights, 0.0))

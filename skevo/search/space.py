@@ -39,6 +39,7 @@ DEFAULT_OPERATORS = {
 LARGEST_EXPONENT = 12  # the repulsion in a Lennard-Jones potential
 EXPONENT_STEPS = {"any": None, "half-integer": 0.5, "integer": 1.0}
 DEFAULT_MAX_COMPLEXITY = 80
+LARGEST_PROBABILITY = 1e100  # so that their sum stays finite
 REQUIRED_CONSTANTS = (0, 1, 2, -1)  # Reduction produces these.
 # A sum's terms print as a chain, so this many keeps every tree within `MOST_DEPTH` levels.
 LARGEST_MAX_COMPLEXITY = 2 * MOST_DEPTH - 1
@@ -170,7 +171,10 @@ def resolve_operators(
     for given, probability in zip(operators, probabilities, strict=True):
         operator = resolve_operator(given, parameter)
         check_real(
-            probability, f"The probability of {operator.name} in {weights_parameter}", min_val=0
+            probability,
+            f"The probability of {operator.name} in {weights_parameter}",
+            min_val=0,
+            max_val=LARGEST_PROBABILITY,
         )
         if any(operator.name == other.name for other in resolved):
             raise ValueError(f"{parameter} holds {operator.name!r} twice.")
@@ -180,8 +184,7 @@ def resolve_operators(
         raise ValueError(
             f"{parameter} needs an operator with a positive probability in {weights_parameter}."
         )
-    largest = max(resolved.values())
-    return {operator: probability / largest for operator, probability in resolved.items()}
+    return resolved
 
 
 def resolve_constants(constants: Iterable[float] | None) -> tuple[float, ...]:
