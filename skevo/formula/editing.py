@@ -28,14 +28,6 @@ class Site(NamedTuple):
     def with_term(self, index: int, *new: Term) -> Sum:
         return self.with_sum(add(replaced(self.sum.terms, index, *new)))
 
-    @property
-    def holder(self) -> Base | None:
-        """The base that this sum is, or is an argument of; None at the root."""
-        if not self.path:
-            return None
-        outer, i, j, _ = self.path[-1]
-        return outer.terms[i].factors[j][0]
-
 
 def replaced(items: Sequence, index: int, *new: object) -> tuple:
     return (*items[:index], *new, *items[index + 1 :])

@@ -31,6 +31,7 @@ from skevo.formula.operators import fcos, flog, fsin
 MOST_PAIRED_TERMS = 8  # Rewrites that try every pair of terms skip longer sums.
 TIE_TOLERANCE = 0.1
 EQUAL_DIGITS = 10
+LARGEST_RATIO = 4  # of two coefficients that may share one weight
 TAYLOR_STEP = 1e-4
 
 Rewrite = Callable[[Sum], Iterator[Sum]]
@@ -114,7 +115,10 @@ def _collected(terms: list[Term], over_one_bar: bool) -> Iterator[Term]:
     yield multiply(1.0, [*common, (bracket, ONE)])
     size = min(abs(term.coefficient) for term in bracket.terms)
     ratios = [term.coefficient / size for term in bracket.terms]
-    if all(abs(ratio - round(ratio)) < TIE_TOLERANCE and abs(ratio) < 4.5 for ratio in ratios):
+    if all(
+        abs(ratio - round(ratio)) < TIE_TOLERANCE and abs(ratio) < LARGEST_RATIO + 1 / 2
+        for ratio in ratios
+    ):
         tied = [
             Term(constant(round(r)), t.factors) for r, t in zip(ratios, bracket.terms, strict=True)
         ]
@@ -240,7 +244,7 @@ def regroup_logarithms(formula: Sum) -> Iterator[Sum]:
             yield _with_terms(formula, i, with_factor(term, j, (split, ONE)))
     for (i, term, j, u), (k, other, _, v) in permutations(logarithms, 2):
         ratio = round(2 * other.coefficient / term.coefficient) / 2
-        if i != k and 0 < abs(ratio) <= 4:
+        if i != k and 0 < abs(ratio) <= LARGEST_RATIO:
             merged = call(flog, [product(ONE, (u, ONE), (v, constant(ratio)))])
             rest = [each for n, each in enumerate(formula.terms) if n not in (i, k)]
             yield add([*rest, with_factor(term, j, (merged, ONE))])

@@ -19,10 +19,15 @@ EXACT_MISFIT = 1e-26  # errors of 1e-13, which leaves room for rounding in a lon
 SEARCH_TOLERANCE = 0.01
 ANALYSIS_SMOOTHING = 0.5  # A kink must be well rounded before a quadratic model means much.
 REWEIGHTINGS = 2
+STEPS_PER_REWEIGHTING = 4
+STEPS_PER_EXTRA_REWEIGHTING = 8
+PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
 
 # Work is counted, never timed, in units of about a microsecond on one modern core.
 WORK_PER_VERTEX = 3.2
 WORK_PER_VALUE = 4.5e-4
+OVERHEAD_VERTICES = 20
+VALUES_PER_WEIGHT_PAIR = 0.1
 
 
 class Meter:
@@ -81,16 +86,18 @@ class Sample:
         if self.loss.is_quadratic:
             misfit, passes = program.fit(self.columns, self.y, self.scale, max_steps, tolerance)
         else:
-            total, passes = reweighted_fit(
-                *(program, self.columns, self.y, self.loss, self.root_weights, self.scale),
-                *(REWEIGHTINGS + max_steps // 8, min(max_steps, 4), tolerance),
-            )
+            n_rounds = REWEIGHTINGS + max_steps // STEPS_PER_EXTRA_REWEIGHTING
+            rows = self.columns, self.y, self.loss, self.root_weights, self.scale
+            steps = min(max_steps, STEPS_PER_REWEIGHTING)
+            total, passes = reweighted_fit(program, *rows, n_rounds, steps, tolerance)
             misfit = self._misfit(total)
         self._count(assembly, passes)
         is_defined = misfit < math.inf and math.isfinite(sum(program.numbers.tolist()))
         if not is_defined:
             return None
-        return Fit(formula, assembly, max(misfit, EXACT_MISFIT), passes > 3 * max_steps)
+        return Fit(
+            formula, assembly, max(misfit, EXACT_MISFIT), passes > PASSES_PER_STEP * max_steps
+        )
 
     def try_as_is(self, formula: Sum) -> Fit | None:
         """Like `fit`, leaving the weights alone."""
@@ -122,7 +129,7 @@ class Sample:
                 root_mean_square(scale * residuals) or 1.0
             )
         slopes, jacobian = program.differentiate(values, scale)
-        self._count(fit.assembly, 3)
+        self._count(fit.assembly, PASSES_PER_STEP)
         return Analysis(fit, scale, values, slopes, factorize(jacobian, scale * residuals))
 
     def _loss(self, predictions: Floats) -> float:
@@ -132,8 +139,14 @@ class Sample:
         return float((np.maximum(loss, 0) ** (1 / self.loss.degree) / self.unit) ** 2)
 
     def _count(self, assembly: Assembly, passes: int) -> None:
-        values = self.n_rows * (assembly.size + 0.1 * len(assembly.roles) ** 2) * passes
-        self.meter.work += WORK_PER_VERTEX * (assembly.size + 20) + WORK_PER_VALUE * values
+        values = (
+            self.n_rows
+            * (assembly.size + VALUES_PER_WEIGHT_PAIR * len(assembly.roles) ** 2)
+            * passes
+        )
+        self.meter.work += (
+            WORK_PER_VERTEX * (assembly.size + OVERHEAD_VERTICES) + WORK_PER_VALUE * values
+        )
 
 
 @dataclass

@@ -10,6 +10,7 @@ from skevo.formula.numbers import ZERO, constant
 from skevo.search.sample import Sample
 
 TERM_COMPLEXITY = 5  # + w*x
+WORK_PER_VALUE = 0.004
 NOVELTY = 1e-12  # A column that is this nearly explained by the chosen ones is not taken.
 
 
@@ -38,7 +39,7 @@ def sparse_linear(sample: Sample, max_complexity: int) -> Iterator[Sum]:
         novel = np.sum(columns * columns, axis=1)
         gains = np.where(novel > NOVELTY * lengths, (columns @ residual) ** 2 / novel, 0)
         best = int(np.argmax(gains))
-        sample.meter.work += 0.004 * columns.size
+        sample.meter.work += WORK_PER_VALUE * columns.size
         if not gains[best] > 0:
             return
         direction = columns[best]

@@ -18,8 +18,10 @@ CLIFF = 200.0
 # Under noise no cliff is high, but a smaller one counts if further terms then gain little.
 CLIFF_AT_NOISE = 2.0
 PLATEAU = 3.0
+SAME_COLUMN = 1 - 1e-14
 ROWS_PER_TERM = 3
 WORK_PER_VALUE = 4e-4
+SET_UP_STEPS = 12
 WORK_PER_REGRESSION = 300.0
 
 
@@ -66,24 +68,27 @@ class Regression:
         rows /= lengths[:, None]
         overlaps = np.abs(rows[:-1] @ rows[-1])
         # The target itself may be among the multiplied terms.
-        is_target = (overlaps > 1 - 1e-14) & (np.arange(len(overlaps)) >= size)
+        is_target = (overlaps > SAME_COLUMN) & (np.arange(len(overlaps)) >= size)
         rows[:-1][is_target | ~np.isfinite(overlaps)] = 0
         preference = np.tile(np.exp(-self.parsimony * shelf.sizes), len(parts))
         taken = np.zeros(min(MOST_TAKEN, len(scale) // ROWS_PER_TERM + 1), np.int32)
         misfits = np.zeros(len(taken) + 1)
         n_taken = select(rows.copy(), preference, taken, misfits)
-        self.sample.meter.work += WORK_PER_REGRESSION + WORK_PER_VALUE * rows.size * (n_taken + 12)
-        for count in range(min(n_taken, MOST_TERMS), 0, -1):
-            is_at_noise = misfits[count] < PLATEAU * misfits[n_taken]
-            cliff = CLIFF_AT_NOISE if is_at_noise else CLIFF
-            if misfits[count - 1] >= cliff * misfits[count]:
-                entries = taken[:count]
-                weights = (
-                    np.linalg.lstsq(rows[entries].T, rows[-1])[0] * lengths[-1] / lengths[entries]
-                )
-                sides: tuple[list[Term], list[Term]] = [], []
-                for entry, weight in zip(entries.tolist(), weights.tolist(), strict=True):
-                    sides[entry // size].append(
-                        multiply(weight, [(shelf.build(entry % size), ONE)])
-                    )
-                yield sides
+        self.sample.meter.work += WORK_PER_REGRESSION + WORK_PER_VALUE * rows.size * (
+            n_taken + SET_UP_STEPS
+        )
+        for count in _cliffs(misfits[: n_taken + 1]):
+            entries = taken[:count]
+            weights = np.linalg.lstsq(rows[entries].T, rows[-1])[0] * lengths[-1] / lengths[entries]
+            sides: tuple[list[Term], list[Term]] = [], []
+            for entry, weight in zip(entries.tolist(), weights.tolist(), strict=True):
+                sides[entry // size].append(multiply(weight, [(shelf.build(entry % size), ONE)]))
+            yield sides
+
+
+def _cliffs(misfits: Floats) -> Iterator[int]:
+    """The numbers of terms at which the last one matters much, given the misfit for each number."""
+    for count in range(min(len(misfits) - 1, MOST_TERMS), 0, -1):
+        cliff = CLIFF_AT_NOISE if misfits[count] < PLATEAU * misfits[-1] else CLIFF
+        if misfits[count - 1] >= cliff * misfits[count]:
+            yield count
