@@ -10,7 +10,7 @@ from skevo import FormulaTreeDisplay, ParetoFrontDisplay, SearchProgressDisplay,
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"t": rng.uniform(0, 6, 200), "amplitude": rng.uniform(1, 3, 200)})
-y = X["amplitude"] * np.exp(-0.37 * X["t"]) * np.cos(2.3 * X["t"] + 0.6)
+y = X["amplitude"] * np.exp(-0.37 * X["t"]) * np.cos(2.3 * X["t"])
 y += 0.15 * X["t"] + rng.normal(0, 0.02, 200)
 
 model = SymbolicRegressor(max_iter=60, random_state=0).fit(X, y)

@@ -4,6 +4,7 @@ Each takes a sum and yields other ways to write it. The fit that follows decides
 held, so one may assume, say, that the columns under a root are positive.
 """
 
+import cmath
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -226,6 +227,34 @@ def rewrite_waves(formula: Sum) -> Iterator[Sum]:
                 forms.append((add(number(offset).terms + rest.terms), times(exponent, HALF)))
         for form in forms:
             yield _with_terms(formula, i, with_factor(term, j, form))
+    yield from _merged_waves(formula)
+
+
+def _merged_waves(formula: Sum) -> Iterator[Sum]:
+    """a*cos(u) + b*sin(u) -> c*cos(u + phase), by adding them as complex amplitudes."""
+    waves = []
+    for i, term, j, (base, exponent) in _each_factor(formula):
+        if type(base) is Call and base.operator in (fsin, fcos) and exponent is ONE:
+            terms = base.arguments[0].terms
+            phase = sum(each.coefficient for each in terms if not each.factors)
+            phase -= math.pi / 2 * (base.operator is fsin)
+            angle = add([each for each in terms if each.factors])
+            rest = Term(ONE, replaced(term.factors, j))
+            waves.append((i, angle, rest, cmath.rect(term.coefficient, phase)))
+    for (i, angle, rest, a), (k, other_angle, other_rest, b) in combinations(waves, 2):
+        is_alike = (angle.shape, rest.shape) == (other_angle.shape, other_rest.shape)
+        pairs = zip(
+            angle.weights + rest.weights, other_angle.weights + other_rest.weights, strict=False
+        )
+        if (
+            i != k
+            and is_alike
+            and all(math.isclose(*pair, rel_tol=TIE_TOLERANCE) for pair in pairs)
+        ):
+            amplitude, phase = cmath.polar(a + b)
+            wave = call(fcos, [add(angle.terms + number(phase).terms)])
+            others = [each for n, each in enumerate(formula.terms) if n not in (i, k)]
+            yield add([*others, multiply(amplitude, [*rest.factors, (wave, ONE)])])
 
 
 def regroup_logarithms(formula: Sum) -> Iterator[Sum]:

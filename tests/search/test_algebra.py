@@ -29,6 +29,7 @@ FAMILIES = {
     algebra.complete_square: ["a*u + b*u/v + u/v**2", "a*x**2 + b*x + 3", "x**2 - 2*x*y + a*y**2"],
     algebra.rewrite_waves: [
         *("a*sin(u)", "v*cos(b*u)", "sin(u - v)**2", "cos(u)**4", "1/(2 + cos(u))"),
+        *("a*v*cos(u) - b*v*sin(u)", "t + a*sin(b*u) + cos(b*u)"),
         *(f"{wave}(u + {quarters}*pi/2)" for wave in ("sin", "cos") for quarters in (-1, 1, 2, 3)),
     ],
     algebra.regroup_logarithms: ["a*log(b*x*y**2)", "a*log(u + 1) - a*log(v)", "log(x) + 2*log(y)"],
