@@ -24,7 +24,19 @@ from skevo.formula.numbers import (
     raised,
     times,
 )
-from skevo.formula.operators import Operator, fdev, fexp, flog, fmul, fpow, fsqrt, fsub, fsum
+from skevo.formula.operators import (
+    Operator,
+    fcos,
+    fdev,
+    fexp,
+    flog,
+    fmul,
+    fpow,
+    fsin,
+    fsqrt,
+    fsub,
+    fsum,
+)
 
 WEIGHT_COMPLEXITY = 2
 LARGEST_FOLDED_LOGARITHM = 200.0  # exp(w + u) becomes w*exp(u) while that is far from overflow
@@ -254,7 +266,16 @@ def call(operator: Operator, arguments: Sequence[Sum]) -> Sum:
     leading = first.terms[not first.terms[0].factors and len(first.terms) > 1]
     if leading.coefficient < 0 and (sign := _parity(operator)):
         return _called(operator, [scaled(first, MINUS_ONE)], sign)
+    if operator is fsin or operator is fcos:
+        return _called(operator, [_within_half_a_turn(first)], ONE)
     return _called(operator, arguments, ONE)
+
+
+def _within_half_a_turn(angle: Sum) -> Sum:
+    phase, *others = angle.terms
+    if phase.factors or not phase.weights or abs(phase.coefficient) <= math.pi:
+        return angle
+    return Sum((Term(math.remainder(phase.coefficient, math.tau), ()), *others))
 
 
 def _called(operator: Operator, arguments: Sequence[Sum], coefficient: float) -> Sum:

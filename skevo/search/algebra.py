@@ -204,7 +204,7 @@ def complete_square(formula: Sum) -> Iterator[Sum]:
 
 
 def rewrite_waves(formula: Sum) -> Iterator[Sum]:
-    """Round a phase to quarter turns, and pass between cos(2*u), sin(u)**2 and sin(u)*cos(u)."""
+    """Round or turn a phase, and pass between cos(2*u), sin(u)**2 and sin(u)*cos(u)."""
     for i, term, j, (base, exponent) in _each_factor(formula):
         if type(base) is not Call or base.operator not in (fsin, fcos):
             continue
@@ -214,6 +214,8 @@ def rewrite_waves(formula: Sum) -> Iterator[Sum]:
             quarters = round(first.coefficient / (math.pi / 2)) + (not is_sine)
             wave = call(fcos if quarters % 2 else fsin, [add(angle.terms[1:])])
             forms.append((scaled(wave, MINUS_ONE if quarters % 4 > 1 else ONE), exponent))
+            turned = call(base.operator, [add(angle.terms + number(math.pi).terms)])
+            forms.append((scaled(turned, MINUS_ONE), exponent))
         half = [scaled(angle, HALF)]
         if is_sine:
             forms.append((product(TWO, (call(fsin, half), ONE), (call(fcos, half), ONE)), exponent))

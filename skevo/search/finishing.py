@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.assembly import Assembly
 from skevo.formula.conversion import to_vertex
+from skevo.formula.editing import mapped
 from skevo.formula.front import ParetoFront
 from skevo.formula.normal_form import Sum, is_number
 from skevo.formula.storage import Record
@@ -123,7 +125,7 @@ class Finisher:
 
     def _last_fit(self, finalist: Finalist, rows: Table) -> Sum | None:
         """The refitted formula, or the finalist's own if only that obeys the constraints."""
-        start, loss = finalist.formula, self.loss
+        start, loss = _tidied(finalist.formula), self.loss
         if finalist.is_exact and not loss.expects_outliers:
             # The errors left are rounding, which is relative: large rows must not drown small ones.
             sizes = sizes_of(rows.y)
@@ -169,6 +171,14 @@ def record_of(formula: Sum, names: tuple[str, ...], gate: Gate) -> Record:
         units = gate.units.of_weights(formula)
         weight_units = tuple(gate.units.describe(units[index]) for index in weights_of(base))
     return Record(in_reading_order(base), names, weight_units=weight_units)
+
+
+def _tidied(formula: Sum) -> Sum:
+    """With phases brought back to within half a turn, from wherever the fits have taken them."""
+    with suppress(ArithmeticError):
+        if (tidy := mapped(formula)).shape == formula.shape:
+            return tidy
+    return formula
 
 
 def _complexity(entry: Entry) -> int:
