@@ -52,6 +52,11 @@ class Gate:
             count * (wariness * share + 2 * nats / n_rows) for (share, nats), count in faults
         )
 
+    def is_singular(self, fit: Fit) -> bool:
+        """Whether the formula has a pole, or the edge of its domain, among or near the rows."""
+        faults = self._behaviour(fit, self.probes) if self.probes else []
+        return any(kind is not WILD for kind, _ in faults)
+
     @staticmethod
     def _behaviour(fit: Fit, probes: Probes) -> list[tuple[tuple[float, float], float]]:
         values = fit.assembly.built.values(probes.columns)

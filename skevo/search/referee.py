@@ -32,6 +32,8 @@ MOST_ROUNDING_MISFIT = 1e-14
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
 ROWS_PER_COMPLEXITY = 1 / 8  # A shape, like a weight, uses up some of the rows' freedom.
 MOST_LEVERAGE = 0.98
+# A singularity can be bent to meet any one row, so a row that it mostly decides proves nothing.
+SINGULAR_LEVERAGE = 0.5
 LEAST_FREEDOM = 1e-11  # A leverage any nearer to 1 is 1, but for rounding.
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 1500
@@ -132,6 +134,8 @@ class Referee:
             left_out = misfit if n_spare > 0 else 1.0
         else:
             misfit, left_out = fit.misfit, _left_out_misfit(analysis, sample, leverages)
+            if leverages.max() > SINGULAR_LEVERAGE and self.gate.is_singular(fit):
+                leverages = np.where(leverages > SINGULAR_LEVERAGE, 1.0, leverages)
         unchecked = _unchecked_misfit(sample, leverages, 0.0 if is_rounding else misfit)
         left_out = misfit if is_rounding and is_number(formula) else left_out + unchecked
 
@@ -163,12 +167,12 @@ def _left_out_misfit(analysis: Analysis, sample: Sample, leverages: Floats) -> f
 def _unchecked_misfit(sample: Sample, leverages: Floats, noise: float) -> float:
     """What to charge for rows that a weight fits all by itself, as a spike on an outlier does.
 
-    The other rows say next to nothing of such a row, so a guess there may miss it altogether.
+    The other rows say next to nothing of such a row, so a guess there may be as bad as any.
     """
     alone = np.flatnonzero(leverages > MOST_LEVERAGE)
     if not len(alone):
         return 0.0
-    misses = (sample.scale * (sample.y - np.median(sample.y))) ** 2
+    worst_miss = np.max((sample.scale * (sample.y - np.median(sample.y))) ** 2)
     freedom = 1 - leverages[alone]
     variances = np.where(freedom > LEAST_FREEDOM, noise / sample.n_rows / freedom, np.inf)
-    return float(np.minimum(variances, np.maximum(misses[alone], misses.mean())).sum())
+    return float(np.minimum(variances, worst_miss).sum())
