@@ -123,7 +123,7 @@ class Referee:
 
     def _finalist(self, fit: Fit, sample: Sample) -> Finalist:
         analysis, formula = sample.analyse(fit), fit.start
-        leverages = np.einsum("ij,ij->j", analysis.jacobian.basis, analysis.jacobian.basis)
+        leverages = _leverages(analysis)
         n_spare: float = self.n_rows - len(formula.weights)
         floor = max(self.exact_misfit, min(_input_rounding(analysis), MOST_ROUNDING_MISFIT))
         is_rounding = fit.misfit <= floor
@@ -134,8 +134,8 @@ class Referee:
             left_out = misfit if n_spare > 0 else 1.0
         else:
             misfit, left_out = fit.misfit, _left_out_misfit(analysis, sample, leverages)
-            if leverages.max() > SINGULAR_LEVERAGE and self.gate.is_singular(fit):
-                leverages = np.where(leverages > SINGULAR_LEVERAGE, 1.0, leverages)
+            if self.gate.is_singular(fit):
+                leverages = np.maximum(leverages, _rows_on_singularities(fit, sample))
         unchecked = _unchecked_misfit(sample, leverages, 0.0 if is_rounding else misfit)
         left_out = misfit if is_rounding and is_number(formula) else left_out + unchecked
 
@@ -148,6 +148,17 @@ class Referee:
         is_proved = (n_spare >= LEAST_SPARE_ROWS and not unchecked) or formula.complexity <= 2
         is_exact = is_rounding and is_proved and sample is self.relative
         return Finalist(fit.formula, score, math.log(misfit) + offset, misfit, is_exact, analysis)
+
+
+def _leverages(analysis: Analysis) -> Floats:
+    return np.einsum("ij,ij->j", analysis.jacobian.basis, analysis.jacobian.basis)
+
+
+def _rows_on_singularities(fit: Fit, sample: Sample) -> Floats:
+    """1 for each row that mostly decides a part, even one whose coefficient has been snapped."""
+    with suppress(ArithmeticError):
+        fit = sample.try_as_is(with_free_coefficients(fit.formula)) or fit
+    return np.where(_leverages(sample.analyse(fit)) > SINGULAR_LEVERAGE, 1.0, 0.0)
 
 
 def _input_rounding(analysis: Analysis) -> float:
