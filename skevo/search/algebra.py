@@ -27,7 +27,8 @@ from skevo.formula.normal_form import (
     with_weights,
 )
 from skevo.formula.numbers import HALF, MINUS_ONE, ONE, TWO, ZERO, Constant, constant, raised, times
-from skevo.formula.operators import fcos, flog, fsin
+from skevo.formula.operators import fcos, fexp, flog, fsin
+from skevo.search.resumming import add_in_quadrature, resum
 
 MOST_PAIRED_TERMS = 8  # Rewrites that try every pair of terms skip longer sums.
 TIE_TOLERANCE = 0.1
@@ -203,6 +204,21 @@ def complete_square(formula: Sum) -> Iterator[Sum]:
             yield add([*rest, multiply(float(square.coefficient), outside), correction])
 
 
+def centre_bell(formula: Sum) -> Iterator[Sum]:
+    """a*exp(b*x + k*x**2) -> h*exp(k*(x - c)**2)"""
+    for i, term, j, (base, _) in _each_factor(formula):
+        if type(base) is Call and base.operator is fexp:
+            inside = base.arguments[0].terms
+            for line, square in permutations(inside, 2):
+                if multiply(ONE, 2 * line.factors).monomial == square.monomial:
+                    shift = line.coefficient / (2 * square.coefficient)
+                    gap = add([Term(shift, ()), Term(ONE, line.factors)])
+                    rest = [each for each in inside if each is not line and each is not square]
+                    height = Term(-square.coefficient * shift**2, ())
+                    bell = add([*rest, height, multiply(square.coefficient, [(gap, TWO)])])
+                    yield _with_terms(formula, i, with_factor(term, j, (call(fexp, [bell]), ONE)))
+
+
 def rewrite_waves(formula: Sum) -> Iterator[Sum]:
     """Round or turn a phase, and pass between cos(2*u), sin(u)**2 and sin(u)*cos(u)."""
     for i, term, j, (base, exponent) in _each_factor(formula):
@@ -319,10 +335,13 @@ REWRITES: list[Rewrite] = [
     move_coefficient,
     regroup_powers,
     complete_square,
+    centre_bell,
     rewrite_waves,
     regroup_logarithms,
     straighten,
     drop_part,
+    resum,
+    add_in_quadrature,
 ]
 
 

@@ -46,7 +46,7 @@ class Archipelago:
         self.champions: list[tuple[int, Sum]] = []
         self._judge_afresh(problem, settlers)
         self.incumbents = [found for each in settlers if (found := self.referee.judge(each))]
-        self.schedule = Schedule(len(problem.pool), self.rng)
+        self.schedule = Schedule(len(problem.pool), bool(problem.gate.units), self.rng)
 
     def run(
         self, budget: Budget, reserve: float, n_jobs: int | None, observer: Observer
@@ -63,7 +63,7 @@ class Archipelago:
         is_growing = True
         while True:
             plans = self.schedule.next_round(
-                self.hall.champion.misfit, is_growing, self.whole.rates.guided
+                self.hall.champion, is_growing, self.whole.rates.guided
             )
             voyages = self._voyages(plans, budget, deadline)
             if self.effort.work < WORK_BEFORE_WORKERS or effective_n_jobs(n_jobs) == 1:

@@ -10,6 +10,8 @@ from skevo.formula.editing import all_terms, inner_sums, inputs_of
 from skevo.formula.normal_form import Call, Input, Sum, Term
 from skevo.formula.numbers import ONE, ZERO, Constant
 from skevo.formula.operators import PERIODIC
+from skevo.search.consistency import implied_powers
+from skevo.search.units import Units
 
 TERM = 0.3
 PRODUCT = 0.7  # for each factor after the first
@@ -18,6 +20,7 @@ BRACKET = 1.0
 NEGATIVE_BRACKET = 0.5
 FUNCTION = 1.2
 WAVE = 1.0  # A sine can imitate more shapes than other functions can.
+DIVIDING_WAVE = 2.0  # It has a pole every half turn, which few laws do.
 PER_FUNCTION_COMPLEXITY = 0.8
 DIVISION = 0.4
 POWER_OF_FUNCTION = 1.0
@@ -28,6 +31,7 @@ COMMON_EXPONENT = 0.8  # a square or a root
 OTHER_EXPONENT = 2.4
 HIGH_EXPONENT = 0.7  # for each step beyond the fourth power
 FREE_EXPONENT = 1.5  # on top of the weight's own cost
+IMPLIED_POWER = 1.0  # More than one column may have the unit that is needed.
 PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
 # Naming a number claims more than a weight does, so it needs this much more evidence.
 CLAIM = 3.8
@@ -53,20 +57,33 @@ def doubt(misfit: float) -> float:
     return min(misfit / DOUBTFUL_MISFIT, 1.0)
 
 
-def _weight_cost(n_rows: int, misfit: float) -> float:
-    """The digits that the data determine; a noisy table determines few, however long it is."""
+def _weight_cost(n_rows: int, misfit: float, is_law: bool) -> float:
+    """The digits that the data determine. A noisy trend has few, however long the table is."""
     misfit = min(misfit, 1.0)
-    return 0.5 * (1 - misfit) ** NOISY_DIGITS * math.log(n_rows) - 0.5 * math.log(misfit)
+    precision = 1.0 if is_law else (1 - misfit) ** NOISY_DIGITS
+    return 0.5 * (precision * math.log(n_rows) - math.log(misfit))
 
 
-def description_cost(formula: Sum, n_inputs: int, n_rows: int, misfit: float) -> float:
+def description_cost(
+    formula: Sum, n_inputs: int, n_rows: int, misfit: float, units: Units | None
+) -> float:
     """Which columns, then which of those at each leaf, then the shape and its numbers."""
     leaves = inputs_of(formula)
     n_used = len(set(leaves))
-    columns = math.log(math.comb(n_inputs, n_used)) + len(leaves) * math.log(n_used + 1)
-    curves = CURVED_TREND * doubt(misfit) * sum(not is_straight(term) for term in formula.terms)
-    shape = _shape_cost(formula, False) + curves + PER_COMPLEXITY * formula.complexity
-    return columns + shape + _digits_cost(formula, _weight_cost(n_rows, misfit), misfit)
+    per_leaf = math.log(n_used + 1)
+    cost = math.log(math.comb(n_inputs, n_used)) + len(leaves) * per_leaf
+    cost += _shape_cost(formula, False) + PER_COMPLEXITY * formula.complexity
+    cost += CURVED_TREND * doubt(misfit) * sum(not is_straight(term) for term in formula.terms)
+    for _, exponent in implied_powers(formula, units) if units else ():
+        # So a dimensionless group costs little more than one column.
+        cost -= (
+            per_leaf
+            + PRODUCT
+            + _exponent_cost(exponent)
+            - DIVISION * (exponent < 0)
+            - IMPLIED_POWER
+        )
+    return cost + _digits_cost(formula, _weight_cost(n_rows, misfit, is_law=bool(units)), misfit)
 
 
 def _digits_cost(formula: Sum, per_weight: float, misfit: float) -> float:
@@ -84,6 +101,14 @@ def is_straight(term: Term) -> bool:
     is_fitted = type(term.coefficient) is not Constant
     kinds = [type(base) is Input and exponent is ONE for base, exponent in term.factors]
     return is_fitted and kinds in ([], [True])
+
+
+def _is_shift(bracket: Sum) -> bool:
+    """x - c, where c is a place that a reader can find on the axis."""
+    match bracket.terms:
+        case [Term(factors=(), weights=[_]), Term(factors=[(Input(), 1)], weights=()) as column]:
+            return column.coefficient == 1
+    return False
 
 
 def _is_reciprocal(term: Term) -> bool:
@@ -106,10 +131,11 @@ def _shape_cost(formula: Sum, is_bracket: bool) -> float:
         for base, exponent in term.factors:
             if type(base) is Call:
                 cost += FUNCTION + PER_FUNCTION_COMPLEXITY * base.operator.complexity
-                cost += WAVE * (base.operator in PERIODIC) + POWER_OF_FUNCTION * (exponent != 1)
+                cost += POWER_OF_FUNCTION * (exponent != 1)
+                cost += (WAVE + DIVIDING_WAVE * (exponent < 0)) * (base.operator in PERIODIC)
             if type(base) is Sum and exponent < 0:
                 cost += COMPOUND_FRACTION * sum(map(_is_reciprocal, base.terms))
-            cost += BRACKET * (type(base) is Sum) + _exponent_cost(exponent)
+            cost += BRACKET * (type(base) is Sum and not _is_shift(base)) + _exponent_cost(exponent)
             cost += sum(_shape_cost(inner, type(base) is Sum) for inner in inner_sums(base))
     return cost
 

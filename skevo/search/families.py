@@ -32,6 +32,8 @@ COMPARABLE = 30.0  # Quantities further apart in size are unlikely to be added a
 OFFSET_COLUMN = 2.0  # A column whose mean is this many deviations from zero is also centred.
 OVERDRAW = (6, 1.3)  # draws for each product wanted: to meet nearly all of them, or just enough
 MOST_SIMPLE = 100
+UNIT_DRAWS = 12  # sets of groups, which between them hold most of the simple ones
+GROUP_POWERS = (1, -1, 2, -2)
 GROUP_DISCOUNT = 4  # A product that the units suggest counts as this many times smaller.
 
 # Ranges for a scaled argument's typical size, in which a function is neither straight nor flat.
@@ -80,12 +82,19 @@ class Families:
         kept = np.sort(distinct)[: int(min(count, possible))]
         return monomials(self.X, self.inputs, table[kept])
 
-    def by_units(self, like_target: bool, count: float) -> Shelf:
+    def by_units(self, count: float) -> tuple[Shelf, Shelf]:
+        """Dimensionless groups and their powers, and products that have the target's unit."""
         if self.units is None:
-            return self.monomials(1, (), 0)
-        exponents = self.units.products(self.inputs, like_target)[: int(count)]
-        shelf = monomials(self.X, self.inputs, exponents.astype(float))
-        return Shelf(shelf.values, 1 + shelf.sizes / GROUP_DISCOUNT, shelf.build)
+            return self.monomials(1, (), 0), self.monomials(1, (), 0)
+        draws = [self.units.draw_products(self.inputs, self.rng) for _ in range(UNIT_DRAWS)]
+        groups, scales = (np.vstack(rows) for rows in zip(*draws, strict=True))
+        groups = np.vstack([power * groups for power in GROUP_POWERS])
+        return self._suggested(groups, count), self._suggested(scales, count)
+
+    def _suggested(self, exponents: Floats, count: float) -> Shelf:
+        shelf = monomials(self.X, self.inputs, np.unique(exponents, axis=0))
+        shelf = Shelf(shelf.values, 1 + shelf.sizes / GROUP_DISCOUNT, shelf.build)
+        return shelf.at_most(count, self.rng)
 
     def every_column(self) -> Shelf:
         n_columns = self.X.shape[1]
@@ -107,7 +116,7 @@ class Families:
         """1 + u and 1 - u, with u as it is and scaled to matter without reaching 1."""
         shelf = shelf.at_most(count / 4 * self.space.can_add, self.rng)
         natural = self._near_one(shelf)
-        rising = self._log_uniform(*RISING, len(shelf)) / shelf.typical()
+        rising = self.log_uniform(*RISING, len(shelf)) / shelf.typical()
         falling = -self.rng.uniform(*FALLING, len(shelf)) / np.abs(shelf.values).max(axis=1)
         variants = natural, negated(natural), multiples(shelf, rising), multiples(shelf, falling)
         return shifted(joined(*variants), 1.0)
@@ -135,13 +144,13 @@ class Families:
         natural, n = self._near_one(arguments), len(arguments)
         variants = [
             natural,
-            multiples(arguments, self._log_uniform(*BENDING, n) / arguments.typical()),
+            multiples(arguments, self.log_uniform(*BENDING, n) / arguments.typical()),
         ]
         if operator in PERIODIC:
             factors = (2.0, 0.5, self.rng.choice([3.0, math.pi, 2 * math.pi]))
             variants += [multiples(natural, np.full(len(natural), each)) for each in factors]
         elif operator is fexp:
-            decay = -self._log_uniform(*DECAYING, n) / arguments.typical()
+            decay = -self.log_uniform(*DECAYING, n) / arguments.typical()
             variants += [negated(natural), multiples(arguments, decay)]
         else:
             variants.append(multiples(arguments, WITHIN_ONE / np.abs(arguments.values).max(axis=1)))
@@ -156,20 +165,23 @@ class Families:
                 most = max(MOST_RADIANS / len(self.inputs) ** 2, LEAST_MOST_RADIANS)
                 window = self._window(self.rng.uniform(1, min(most, 2 * len(self.X)), n))
             else:
-                window = self._window(self._log_uniform(1, NARROWEST_WINDOW, n))
+                window = self._window(self.log_uniform(1, NARROWEST_WINDOW, n))
             if operator is fexp:
                 bumps = powers(window, 2)
                 window = joined(window[np.arange(n // 2)], multiples(bumps, np.full(n, -1.0)))
             shelves.append(applied(operator, window))
         return joined(*shelves)
 
+    def from_a_row(self, columns: Shelf) -> Shelf:
+        """Each column less one of its own values."""
+        rows = self.rng.integers(len(self.X), size=len(columns))
+        return shifted(columns, -columns.values[np.arange(len(columns)), rows])
+
     def _window(self, widths: Floats) -> Shelf:
         """(x - one of its values), scaled so that each column's range spans one of `widths`."""
         columns = self.plain[self.rng.integers(len(self.plain), size=len(widths))]
-        rows = self.rng.integers(len(self.X), size=len(widths))
-        centres = columns.values[np.arange(len(widths)), rows]
         slopes = widths * self.rng.choice([-1, 1], len(widths)) / np.ptp(columns.values, axis=1)
-        return multiples(shifted(columns, -centres), slopes)
+        return multiples(self.from_a_row(columns), slopes)
 
     def many_argument_calls(self, count: float) -> Shelf:
         operators = [operator for operator in self.space.functions if operator.arity > 1]
@@ -193,5 +205,5 @@ class Families:
         probabilities = self.space.operators
         return probabilities[operator] / sum(probabilities[each] for each in self.unary)
 
-    def _log_uniform(self, low: float, high: float, count: int) -> Floats:
+    def log_uniform(self, low: float, high: float, count: int) -> Floats:
         return np.exp(self.rng.uniform(math.log(low), math.log(high), count))

@@ -19,7 +19,8 @@ from skevo.formula.storage import Record
 from skevo.formula.tree import FormulaTree, in_reading_order
 from skevo.formula.vertex import assemble, weights_of
 from skevo.running.budget import Budget
-from skevo.search.gate import Gate
+from skevo.search.consistency import weight_units
+from skevo.search.gate import REFUSED, Gate
 from skevo.search.problem import POOL_ROWS, Problem
 from skevo.search.ranking import pareto_front
 from skevo.search.referee import Finalist, Referee
@@ -136,7 +137,7 @@ class Finisher:
         )
         for assembly in (refitted, Assembly(start)):
             fit = Fit(start, assembly, finalist.misfit)
-            if self.gate.handicap(fit, len(rows)) < math.inf and (
+            if self.gate.inspect(fit, len(rows)) is not REFUSED and (
                 not monotonic or monotonic.holds(assembly)
             ):
                 return fit.formula
@@ -166,11 +167,11 @@ class Finisher:
 
 def record_of(formula: Sum, names: tuple[str, ...], gate: Gate) -> Record:
     base = to_vertex(formula, gate.space.constants)
-    weight_units = None
+    units = None
     if gate.units:
-        units = gate.units.of_weights(formula)
-        weight_units = tuple(gate.units.describe(units[index]) for index in weights_of(base))
-    return Record(in_reading_order(base), names, weight_units=weight_units)
+        in_normal_order = weight_units(formula, gate.units)
+        units = tuple(in_normal_order[index] for index in weights_of(base))
+    return Record(in_reading_order(base), names, weight_units=units)
 
 
 def _tidied(formula: Sum) -> Sum:

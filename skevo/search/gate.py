@@ -6,15 +6,17 @@ noisy table, stays possible where it makes the fit far better, as in a law that 
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from skevo.search.consistency import InconsistentUnitsError, unit_bearing_weights
 from skevo.search.description import doubt
 from skevo.search.monotonic import Monotonic
 from skevo.search.probes import Probes
 from skevo.search.sample import Fit
 from skevo.search.space import Space
-from skevo.search.units import InconsistentUnitsError, Units
+from skevo.search.units import Units
 
 # Each is a share of the misfit, which decides on long tables, and nats, which decide on short ones.
 POLE = (0.3, 8.0)  # or any other undefined point between the training rows
@@ -25,6 +27,15 @@ TAME_OVERSHOOT = 0.75  # ranges of y
 # The better a formula fits, the likelier it is that its poles and limits are real.
 LEAST_DOUBT = 0.15
 UNIT_BEARING_WEIGHT = (0.0, 4.0)
+FEW_ROWS = 8  # A table this short shows so little of its range that the nats count half.
+
+
+class Verdict(NamedTuple):
+    handicap: float
+    is_singular: bool = False  # A pole, or the edge of the domain, lies among or near the rows.
+
+
+REFUSED = Verdict(math.inf)
 
 
 @dataclass(frozen=True)
@@ -34,28 +45,25 @@ class Gate:
     monotonic: Monotonic | None = None
     probes: Probes | None = None
 
-    def handicap(self, fit: Fit, n_rows: int) -> float:
-        """Infinite for a formula that may not be returned."""
+    def inspect(self, fit: Fit, n_rows: int) -> Verdict:
         if not self.space.contains(fit.formula):
-            return math.inf
+            return REFUSED
         if self.monotonic and not self.monotonic.holds_at_first_sight(fit.assembly):
-            return math.inf
+            return REFUSED
         faults = self._behaviour(fit, self.probes) if self.probes else []
+        is_singular = any(kind is not WILD for kind, _ in faults)
         if self.units:
             try:
-                self.units.of_weights(fit.formula)
+                bearing = unit_bearing_weights(fit.formula, self.units)
             except InconsistentUnitsError:
-                return math.inf
-            faults.append((UNIT_BEARING_WEIGHT, float(self.units.bearing(fit.formula).sum())))
+                return REFUSED
+            faults.append((UNIT_BEARING_WEIGHT, sum(bearing)))
         wariness = max(doubt(fit.misfit), LEAST_DOUBT)
-        return sum(
-            count * (wariness * share + 2 * nats / n_rows) for (share, nats), count in faults
+        handicap = sum(
+            count * (wariness * share + 2 * nats / (n_rows + FEW_ROWS))
+            for (share, nats), count in faults
         )
-
-    def is_singular(self, fit: Fit) -> bool:
-        """Whether the formula has a pole, or the edge of its domain, among or near the rows."""
-        faults = self._behaviour(fit, self.probes) if self.probes else []
-        return any(kind is not WILD for kind, _ in faults)
+        return Verdict(handicap, is_singular)
 
     @staticmethod
     def _behaviour(fit: Fit, probes: Probes) -> list[tuple[tuple[float, float], float]]:

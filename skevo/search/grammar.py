@@ -61,7 +61,7 @@ def fresh_shelves(make: Families, size: int) -> tuple[Shelf, Shelf]:
     """Terms to add, and bases to raise to a power, from the columns alone."""
     room = _room(size)
     products = _products(make, int(PRODUCTS_SHARE * size))
-    groups = make.by_units(like_target=False, count=room["dimensionless groups"])
+    groups, scales = make.by_units(room["dimensionless groups"])
     arguments = joined(*(make.monomials(k, p, size / n) for k, p, n in ARGUMENTS), groups)
     differences = make.sums(make.plain, make.plain, room["differences"])
     gaps = joined(differences, make.centred())
@@ -81,8 +81,9 @@ def fresh_shelves(make: Families, size: int) -> tuple[Shelf, Shelf]:
         make.powers(calls, (2, -1), room["powers of calls"]),
         gaps,
     )
-    multiples = make.products(joined(make.simple, groups), dressed, room["multiples"])
-    terms = joined(products, groups, make.every_column(), dressed, multiples)
+    multiples = make.products(joined(make.simple, groups, scales), dressed, room["multiples"])
+    consistent = make.products(scales, groups, room["products with the target's unit"])
+    terms = joined(products, groups, scales, consistent, make.every_column(), dressed, multiples)
     return terms, joined(make.plain, brackets, calls)
 
 
@@ -132,5 +133,4 @@ def _room(size: int) -> dict[str, float]:
 def _products(make: Families, size: int) -> Shelf:
     one = make.monomials(0, (1,), 1)
     products = [make.monomials(k, exponents, size / n) for k, exponents, n in PRODUCTS]
-    count = _room(size)["products with the target's unit"]
-    return joined(one, *products, make.by_units(like_target=True, count=count))
+    return joined(one, *products)

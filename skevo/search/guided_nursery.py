@@ -10,6 +10,7 @@ import numpy as np
 
 from skevo.formula.normal_form import WEIGHT_COMPLEXITY, Sum
 from skevo.kernels import instructions as op
+from skevo.search.description import description_cost
 from skevo.search.gate import Gate
 from skevo.search.nursery import Nursery
 from skevo.search.ranking import Member
@@ -42,7 +43,7 @@ class Thrift:
 
     complexity: float = math.inf
     n_weights: float = math.inf
-    parsimony: float = 0.0  # added to the logarithm of the misfit for each unit of complexity
+    caution: float = 0.0  # how much the description counts; at 1, as much as for the referee
 
 
 class GuidedNursery(Nursery):
@@ -83,7 +84,9 @@ class GuidedNursery(Nursery):
         return self._admitted(fits, bool(parent))
 
     def _score(self, fit: Fit) -> float:
-        return super()._score(fit) + self.thrift.parsimony * fit.start.complexity
+        gate, n_rows = self.gate, self.sample.n_rows
+        nats = description_cost(fit.start, gate.space.n_inputs, n_rows, fit.misfit, gate.units)
+        return math.log(fit.misfit) + self.thrift.caution * 2 * nats / n_rows
 
     def _is_news(self, fit: Fit, parent: Member | None) -> bool:
         complexity = fit.start.complexity
@@ -105,20 +108,20 @@ class GuidedNursery(Nursery):
     def _admitted(self, fits: list[Fit], is_bred: bool) -> list[Member]:
         members = []
         for fit in fits:
-            niche = self.niches.setdefault(fit.start.complexity, [])
-            if not self._is_affordable(fit, is_bred) or (is_bred and not self._wins(fit, niche)):
+            if not self._is_affordable(fit, is_bred):
                 continue
-            if member := self.member(fit):
+            niche, score = self.niches.setdefault(fit.start.complexity, []), self._score(fit)
+            if (not is_bred or _wins(score, niche)) and (member := self._inspected(fit, score)):
                 members.append(member)
                 niche.append(member.score)
                 larger = self.best_misfits[fit.start.complexity :]
                 np.minimum(larger, fit.misfit, out=larger)
         return members
 
-    def _wins(self, fit: Fit, niche: list[float]) -> bool:
-        score = self._score(fit)
-        is_known = any(abs(rival - score) < SAME_SCORE for rival in niche)
-        return not is_known and sum(rival < score for rival in niche) < NICHE_SIZE
+
+def _wins(score: float, niche: list[float]) -> bool:
+    is_known = any(abs(rival - score) < SAME_SCORE for rival in niche)
+    return not is_known and sum(rival < score for rival in niche) < NICHE_SIZE
 
 
 def nursery_for(

@@ -14,6 +14,7 @@ ROUGH_STEPS = 2
 SETTLING_NATS = 30.0  # A finalist this near to the champion has its numbers snapped afresh,
 CONTENDER_NATS = 15.0  # and one this near may yet win in another form.
 SIMPLIFYING_SHARE = 0.2  # of the island's work
+POLISHING_SHARE = 2.0
 EXACT_SIMPLIFYING_WORK = 250e3
 
 
@@ -29,11 +30,15 @@ def hear(formulas: Sequence[Sum], referee: Referee, voyage: Voyage) -> list[Fina
     best, known = min(finalists, key=lambda each: each.score, default=None), voyage.hall.champion
     if voyage.problem.rates.guided and best and _is_contender(best, known, referee):
         work = EXACT_SIMPLIFYING_WORK if best.is_exact else SIMPLIFYING_SHARE * voyage.plan.work
-        limit = referee.meter.work + work
-        finalists.append(
-            simplify(best, referee, lambda: referee.meter.work > limit or voyage.is_late())
-        )
+        finalists.append(_simplified(best, work, referee, voyage))
+    if voyage.plan.polishes and (champion := referee.judge(known.formula)):
+        finalists.append(_simplified(champion, POLISHING_SHARE * voyage.plan.work, referee, voyage))
     return [replace(each, evidence=None) for each in finalists]
+
+
+def _simplified(start: Finalist, work: float, referee: Referee, voyage: Voyage) -> Finalist:
+    limit = referee.meter.work + work
+    return simplify(start, referee, lambda: referee.meter.work > limit or voyage.is_late())
 
 
 def _most_promising_first(formulas: Sequence[Sum], referee: Referee, hall: Hall) -> list[Sum]:

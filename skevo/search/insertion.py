@@ -31,7 +31,7 @@ from skevo.search.scene import Scene
 SHORTLIST = 8
 PARSIMONIES = (0.03, 0.1, 0.25)
 LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them
-MOST_LOOSENED_TERMS = 2
+MOST_LOOSENED_NEIGHBOURS = 2
 SMALL_START = 0.1  # A term whose exponents are free needs a coefficient to give them a slope.
 REPLACING_SHARE = 0.5  # of products u*t that take the place of u; the others stand beside it
 OUTSIDE_POWER_SHARE = 0.4
@@ -50,9 +50,11 @@ def add_term(scene: Scene) -> Iterator[Sum]:
     site = scene.draw_site()
     place = scene.analysis.sites[site]
     terms, freed = place.sum.terms, None
-    if scene.rng.random() < LOOSE_SHARE and len(terms) <= MOST_LOOSENED_TERMS:
+    if scene.rng.random() < LOOSE_SHARE and len(terms) <= MOST_LOOSENED_NEIGHBOURS:
         terms = tuple(scene.loosened(term) if term.factors else term for term in terms)
-        shares = [_term_gain(scene, site, i) for i, term in enumerate(terms) if term.factors]
+        shares = [
+            scene.analysis.term_effect(site, i) for i, term in enumerate(terms) if term.factors
+        ]
         freed = np.vstack([share * scene.logarithms() for share in shares]) if shares else None
     for found in _ask(scene, scene.terms, scene.analysis.sensitivity(site), freed):
         yield place.with_sum(add([*terms, _at_zero(found.formula)]))
@@ -64,7 +66,11 @@ def add_term(scene: Scene) -> Iterator[Sum]:
 def modulate_term(scene: Scene) -> Iterator[Sum]:
     """u -> u*(1 + c*t), or another form that starts alike."""
     site, position, term = scene.draw_term()
-    place, gain, freed = scene.analysis.sites[site], _term_gain(scene, site, position), None
+    place, gain, freed = (
+        scene.analysis.sites[site],
+        scene.analysis.term_effect(site, position),
+        None,
+    )
     if scene.rng.random() < LOOSE_SHARE:
         term, freed = scene.loosened(term), gain * scene.logarithms()
     for found in _ask(scene, scene.terms, gain, freed):
@@ -92,7 +98,7 @@ def modulate_sum(scene: Scene) -> Iterator[Sum]:
 def multiply_by_power(scene: Scene) -> Iterator[Sum]:
     """u -> u*t**p"""
     site, position, term = scene.draw_term()
-    gain = _term_gain(scene, site, position)
+    gain = scene.analysis.term_effect(site, position)
     is_loose = scene.rng.random() < 2 * LOOSE_SHARE
     loose = scene.loosened(term) if is_loose else term
     for found in _ask(scene, scene.bases, gain, gain * scene.logarithms() if is_loose else None):
@@ -119,7 +125,7 @@ def extend_factor(scene: Scene) -> Iterator[Sum]:
         inside = constant(abs(exponent) * scene.rng.choice([1, 1, 2]))
         outside = constant(exponent / inside) if exponent else exponent
     old = product(ONE, (base, inside))
-    gain = _term_gain(scene, site, position) / scene.sample.evaluate(old)
+    gain = scene.analysis.term_effect(site, position) / scene.sample.evaluate(old)
     gain, place = np.nan_to_num(gain, posinf=0, neginf=0), scene.analysis.sites[site]
     for found in _ask(scene, scene.terms, gain, None):
         new = add([*old.terms, _at_zero(found.formula)])
@@ -150,10 +156,6 @@ def add_wave(scene: Scene) -> Iterator[Sum]:
     wave = call(waves[0], [add(angle.terms + number(phase).terms)])
     place = scene.analysis.sites[site]
     yield place.with_sum(add([*place.sum.terms, _at_zero(wave)]))
-
-
-def _term_gain(scene: Scene, site: int, position: int) -> Floats:
-    return scene.analysis.sensitivity(site) * scene.analysis.term_values(site, position)
 
 
 def _at_zero(formula: Sum) -> Term:

@@ -17,6 +17,7 @@ from skevo.search.guided_nursery import nursery_for
 from skevo.search.hearing import hear
 from skevo.search.outlook import Outlook
 from skevo.search.population import Population
+from skevo.search.pursuit import pursue
 from skevo.search.ranking import knees_of
 from skevo.search.referee import Referee
 from skevo.search.sample import Meter
@@ -30,6 +31,8 @@ LIBRARY_VALUES_PER_WORK = 4.0  # so that building a library takes about a tenth 
 MOST_LIBRARY_VALUES = 1_500_000
 LIBRARY_SIZES = (600, 9000)
 SURVEY_SHARE = 0.4  # of the stay
+PURSUIT_SHARE = 0.3  # of the stay, for one column
+MOST_PURSUED_INPUTS = 3
 UNBIASED_SCREENING = 0.3  # the share of fresh islands that choose columns without the champion
 
 
@@ -80,10 +83,10 @@ class Island:
         return Harvest(finalists, veterans, self.population.n_generations, self.meter.work)
 
     def _screened_inputs(self) -> list[int]:
-        if self.outlook.reduction:
-            return list(range(len(self.outlook.reduction.groups)))
         pool, champion = self.referee.absolute, self.voyage.hall.champion.formula
         generator = np.random.default_rng(self.rng.getrandbits(63))
+        if self.outlook.reduction:
+            return screen(self.outlook.rows.X, self.outlook.rows.y, [], generator, self.meter)
         if not self.voyage.plan.carries_on and self.rng.random() < UNBIASED_SCREENING:
             return screen(pool.X, pool.y, [], generator, self.meter)
         residuals = pool.y - pool.evaluate(champion)
@@ -93,11 +96,18 @@ class Island:
         outlook, plan, space = self.outlook, self.voyage.plan, self.outlook.gate.space
         yield from seeds(outlook.sample, self.inputs, space.max_complexity)
         if plan.surveys:
-            limit = self.meter.work + SURVEY_SHARE * plan.work
-            for formulas in survey(outlook.rows, self.inputs, space, self.meter, self.rng):
-                yield from formulas
-                if self.meter.work > limit or self.voyage.is_late():
-                    return
+            finds = survey(outlook.rows, self.inputs, space, self.meter, self.rng)
+            yield from self._for_a_share(SURVEY_SHARE, finds)
+        if plan.pursues and len(self.inputs) <= MOST_PURSUED_INPUTS:
+            finds = pursue(outlook.sample, self.inputs, space, self.rng)
+            yield from self._for_a_share(PURSUIT_SHARE / len(self.inputs), finds)
+
+    def _for_a_share(self, share: float, finds: Iterator[list[Sum]]) -> Iterator[Sum]:
+        limit = self.meter.work + share * self.voyage.plan.work
+        for formulas in finds:
+            yield from formulas
+            if self.meter.work > limit or self.voyage.is_late():
+                return
 
     def _start_guiding(self, is_exact: bool) -> None:
         sample, gate = self.outlook.sample, self.outlook.gate

@@ -56,8 +56,7 @@ class Nursery:
         return self.sample.fit(formula, self.max_steps)
 
     def member(self, fit: Fit) -> Member | None:
-        score = self._score(fit) + self.gate.handicap(fit, self.sample.n_rows)
-        return Member(fit.formula, fit.misfit, score, score) if score < math.inf else None
+        return self._inspected(fit, self._score(fit))
 
     def reduced(self, member: Member) -> Member:
         """The member with needless weights pruned or snapped, if that costs it next to nothing."""
@@ -71,6 +70,10 @@ class Nursery:
 
     def _score(self, fit: Fit) -> float:
         return math.log(fit.misfit)
+
+    def _inspected(self, fit: Fit, score: float) -> Member | None:
+        score += self.gate.inspect(fit, self.sample.n_rows).handicap
+        return Member(fit.formula, fit.misfit, score, score) if score < math.inf else None
 
     def _reductions(self, fit: Fit, evidences: Sequence[float]) -> Iterator[Fit]:
         """Ever plainer versions: exponents before coefficients, as they change what those mean."""

@@ -11,13 +11,14 @@ import numpy as np
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.normal_form import Sum
-from skevo.search.gate import Gate
 from skevo.search.ranking import Member
 from skevo.search.sample import Fit, Meter
-from skevo.search.symmetry import Reduction, find_reduction
+from skevo.search.symmetry import Reduction, reduction_by_gradients, reduction_by_units
 from skevo.search.views import View, transformed_views
 from skevo.search.voyage import Voyage
 
+BY_UNITS_SHARE = 0.6  # Gradients can also find sums, and groups that hide a constant.
+NATS_PER_SYMBOL = 2.0  # A part that only fits noise would spoil the gradients.
 SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)
 # A formula's gradients may be this many times as wrong as its values; the tolerances follow suit.
 GRADIENT_ERROR = 500.0
@@ -32,7 +33,7 @@ class Outlook:
         if self.reduction:
             rows, loss = self.reduction.table(rows), Loss()
             rows = replace(rows, weights=np.ones(len(rows))) if plan.is_relative else rows
-            gate = Gate(replace(gate.space, n_inputs=len(self.reduction.groups)))
+            gate = self.reduction.gate(gate)
         self.view = View(plan.is_relative)
         if plan.transform is not None:
             views = transformed_views(rows.y, gate.space, plan.is_relative) or [self.view]
@@ -52,19 +53,26 @@ class Outlook:
 
 
 def _reduction(voyage: Voyage, rows: Table, meter: Meter, rng: Random) -> Reduction | None:
-    """The symmetries of the known formula that fits best, by this island's measure."""
+    gate, reduction = voyage.problem.gate, None
+    with suppress(ArithmeticError):
+        if gate.units and rng.random() < BY_UNITS_SHARE:
+            reduction = reduction_by_units(gate.units, np.random.default_rng(rng.getrandbits(63)))
+        reduction = reduction or _symmetries(voyage, rows, meter, rng)
+        if reduction and reduction.gate(gate) and len(reduction.table(rows)) > len(rows) / 2:
+            return reduction
+    return None
+
+
+def _symmetries(voyage: Voyage, rows: Table, meter: Meter, rng: Random) -> Reduction | None:
+    """Those of the known formula that fits best, by this island's measure."""
     problem, plan = voyage.problem, voyage.plan
     judge = View(plan.is_relative).sample(problem.pool[: 2 * len(rows)], Loss(), meter)
 
     def score(fit: Fit) -> float:
-        return math.log(fit.misfit) + 2 * plan.thrift.parsimony * fit.start.complexity
+        return math.log(fit.misfit) + NATS_PER_SYMBOL * 2 * fit.start.complexity / len(rows)
 
     guide = min(filter(None, map(judge.try_as_is, voyage.settlers)), key=score, default=None)
     if guide is None:
         return None
     tolerance = rng.choice(SYMMETRY_TOLERANCES) * min(1.0, GRADIENT_ERROR * math.sqrt(guide.misfit))
-    with suppress(ArithmeticError):
-        reduction = find_reduction(guide.start, rows, problem.gate.space, tolerance, rng)
-        if reduction and len(reduction.table(rows)) > len(rows) / 2:
-            return reduction
-    return None
+    return reduction_by_gradients(guide.start, rows, problem.gate.space, tolerance, rng)

@@ -13,7 +13,7 @@ import numpy as np
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.editing import with_free_coefficients
-from skevo.formula.normal_form import Sum, is_number, number
+from skevo.formula.normal_form import Factor, Sum, is_number, number
 from skevo.formula.numbers import constant
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
@@ -25,6 +25,7 @@ from skevo.search.views import sizes_of
 
 STEPS = 40
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
+NEARLY_SHARP = 1e-6  # From here on, a formula is scored both ways, so that rivals meet on a level.
 EXACT_FLOAT64_MISFIT = 1e-22  # what is left in numbers that were written with twelve digits
 EXACT_FLOAT32_MISFIT = 1e-13
 ROUNDING = 1e-15
@@ -37,7 +38,6 @@ SINGULAR_LEVERAGE = 0.5
 LEAST_FREEDOM = 1e-11  # A leverage any nearer to 1 is 1, but for rounding.
 # On a long table a term must still remove a visible share of the error to be worth reading.
 MOST_EVIDENCE = 1500
-NATS_PER_ROW = 5.0  # Few rows tell few formulas apart, so descriptions level off about here.
 SNAP_ALLOWANCE = 0.5  # nats
 ROUGH_EVIDENCE = 1
 
@@ -70,12 +70,12 @@ class Referee:
         fit = self.absolute.fit(formula, max_steps, self.tolerance)
         if fit is None:
             return None
-        verdict = None
-        if fit.misfit < 100 * SHARP:
+        verdict, is_squared = None, self.absolute.loss.degree == 2
+        if fit.misfit < NEARLY_SHARP:
             sharp = self.relative.fit(formula, max_steps, self.tolerance)
-            if sharp and sharp.misfit < SHARP:
+            if sharp and sharp.misfit < (NEARLY_SHARP if is_squared else SHARP):
                 verdict = self._finalist(sharp, self.relative)
-        if verdict and (verdict.is_exact or self.absolute.loss.degree != 2):
+        if verdict and (verdict.is_exact or not is_squared):
             return verdict
         ordinary = self._finalist(fit, self.absolute)
         return verdict if verdict and verdict.score < ordinary.score else ordinary
@@ -119,46 +119,54 @@ class Referee:
         return current
 
     def cost(self, formula: Sum, misfit: float) -> float:
-        return description_cost(formula, self.gate.space.n_inputs, self.n_rows, misfit)
+        gate = self.gate
+        return description_cost(formula, gate.space.n_inputs, self.n_rows, misfit, gate.units)
 
     def _finalist(self, fit: Fit, sample: Sample) -> Finalist:
         analysis, formula = sample.analyse(fit), fit.start
-        leverages = _leverages(analysis)
+        leverages = np.einsum("ij,ij->j", analysis.jacobian.basis, analysis.jacobian.basis)
         n_spare: float = self.n_rows - len(formula.weights)
         floor = max(self.exact_misfit, min(_input_rounding(analysis), MOST_ROUNDING_MISFIT))
         is_rounding = fit.misfit <= floor
         if not (is_rounding and all(map(is_straight, formula.terms))):
             n_spare -= formula.complexity * ROWS_PER_COMPLEXITY
+        fit.misfit = max(fit.misfit, floor)
+        handicap, is_singular = self.gate.inspect(fit, self.n_rows)
         if is_rounding:
-            fit.misfit, misfit = floor, self.exact_misfit
+            misfit = self.exact_misfit
             left_out = misfit if n_spare > 0 else 1.0
         else:
             misfit, left_out = fit.misfit, _left_out_misfit(analysis, sample, leverages)
-            if self.gate.is_singular(fit):
-                leverages = np.maximum(leverages, _rows_on_singularities(fit, sample))
+            if is_singular:
+                leverages[
+                    np.maximum(leverages, _shares_of_spikes(analysis)) > SINGULAR_LEVERAGE
+                ] = 1
         unchecked = _unchecked_misfit(sample, leverages, 0.0 if is_rounding else misfit)
         left_out = misfit if is_rounding and is_number(formula) else left_out + unchecked
 
-        nats = self.cost(formula, misfit)
-        nats /= 1 + nats / (NATS_PER_ROW * self.n_rows)
-        # With few rows to spare, a large gain comes cheaply, as in Akaike's corrected criterion.
-        nats *= self.n_rows / max(n_spare, 0.5)
-        offset = 2 * math.log(sample.unit) + self.gate.handicap(fit, self.n_rows)
-        score = math.log(left_out) + offset + self.nat * nats
+        offset = 2 * math.log(sample.unit) + handicap
+        score = math.log(left_out) + offset + self.nat * self.cost(formula, misfit)
         is_proved = (n_spare >= LEAST_SPARE_ROWS and not unchecked) or formula.complexity <= 2
         is_exact = is_rounding and is_proved and sample is self.relative
         return Finalist(fit.formula, score, math.log(misfit) + offset, misfit, is_exact, analysis)
 
 
-def _leverages(analysis: Analysis) -> Floats:
-    return np.einsum("ij,ij->j", analysis.jacobian.basis, analysis.jacobian.basis)
+def _shares_of_spikes(analysis: Analysis) -> Floats:
+    """Each row's largest share in a term's effect: a leverage that snapping cannot hide.
+
+    Terms that only feed a singular part are left out, since that may be as tame as sin(u)/u.
+    """
+    shares = np.zeros(len(analysis.scale))
+    for index, site in enumerate(analysis.sites):
+        if all(_is_plain_bracket(outer.terms[i].factors[j]) for outer, i, j, _ in site.path):
+            for position in range(len(site.sum.terms)):
+                squares = analysis.term_effect(index, position) ** 2
+                shares = np.fmax(shares, squares / squares.sum())
+    return shares
 
 
-def _rows_on_singularities(fit: Fit, sample: Sample) -> Floats:
-    """1 for each row that mostly decides a part, even one whose coefficient has been snapped."""
-    with suppress(ArithmeticError):
-        fit = sample.try_as_is(with_free_coefficients(fit.formula)) or fit
-    return np.where(_leverages(sample.analyse(fit)) > SINGULAR_LEVERAGE, 1.0, 0.0)
+def _is_plain_bracket(factor: Factor) -> bool:
+    return type(factor[0]) is Sum and factor[1] >= 1
 
 
 def _input_rounding(analysis: Analysis) -> float:

@@ -170,6 +170,10 @@ class Analysis:
         """How much each scaled residual moves when 1 is added to this sum."""
         return self.slopes[self.fit.assembly.sum_rows[site]]
 
+    def term_effect(self, site: int, term: int) -> Floats:
+        """How much each scaled residual moves, to first order, when this term is doubled."""
+        return self.sensitivity(site) * self.term_values(site, term)
+
     def term_values(self, site: int, term: int) -> Floats:
         row = self.fit.assembly.product_rows[site][term]
         coefficient = self.sites[site].sum.terms[term].coefficient

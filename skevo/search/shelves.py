@@ -75,12 +75,12 @@ def monomials(X: Floats, inputs: Sequence[int], exponents: Floats) -> Shelf:
         for power in set(powers.tolist()) - {0}:
             values[powers == power] *= X[:, column] ** power
     sizes = np.sum((exponents != 0) * (1 + _exponent_size(exponents)), axis=1)
+    return Shelf(values, sizes, lambda i: monomial(inputs, exponents[i]))
 
-    def build(i: int) -> Sum:
-        powers = zip(inputs, exponents[i].tolist(), strict=True)
-        return product(ONE, *((Input(column), constant(p)) for column, p in powers if p))
 
-    return Shelf(values, sizes, build)
+def monomial(inputs: Sequence[int], exponents: Floats) -> Sum:
+    powers = zip(inputs, exponents.tolist(), strict=True)
+    return product(ONE, *((Input(column), constant(p)) for column, p in powers if p))
 
 
 def polynomial(atoms: Shelf, degree: int, count: int) -> Shelf:

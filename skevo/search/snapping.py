@@ -12,8 +12,9 @@ from skevo.formula.editing import with_numbers
 from skevo.formula.normal_form import Sum
 from skevo.formula.numbers import HALF, MINUS_ONE, ONE, ZERO, Constant, constant, raised, times
 from skevo.kernels import instructions as op
-from skevo.kernels.instructions import Floats
+from skevo.kernels.instructions import Floats, Integers
 from skevo.kernels.snapping import snap
+from skevo.search.consistency import InconsistentUnitsError, unit_bearing_weights
 from skevo.search.description import constant_cost
 from skevo.search.sample import Analysis
 from skevo.search.space import LARGEST_EXPONENT, Space
@@ -26,7 +27,6 @@ SAVED_BY_WHOLE_EXPONENT = 3.2
 SAVED_BY_HALF_EXPONENT = 2.2
 SAVED_BY_RARE_EXPONENT = -4.0  # thirds and quarters, which must earn their place by precision
 SAVED_BY_UNIT = -2.5
-
 
 NO_EVIDENCE = 1e-3  # rows; every weight then takes its nearest plain value
 LARGEST_INTEGER = 100
@@ -64,7 +64,7 @@ class Snapper:
         program, formula = analysis.fit.assembly.built, analysis.fit.formula
         roles, weights = program.roles, program.weights.copy()
         if self.units and not exponents:
-            roles = roles | np.int32(op.UNIT_BEARING) * self.units.bearing(formula)
+            roles = roles | op.UNIT_BEARING * _may_bear_units(formula, self.units)
         n_rows = NO_EVIDENCE if exponents and self.must_snap_exponents else n_rows
         menu = self.exponents if exponents else self.coefficients
         choices = np.full(len(weights), -1, np.int32)
@@ -81,6 +81,13 @@ class Snapper:
             return with_numbers(formula, [w if i < 0 else menu.constants[i] for w, i in pairs])
         except ArithmeticError:
             return None
+
+
+def _may_bear_units(formula: Sum, units: Units) -> Integers:
+    try:
+        return np.array(unit_bearing_weights(formula, units), np.int32)
+    except InconsistentUnitsError:
+        return np.ones(len(formula.weights), np.int32)
 
 
 def _exponent_entries() -> Iterable[tuple[float, float, bool]]:

@@ -1,9 +1,8 @@
-"""Find fewer, better columns from the gradients of an approximate formula.
+"""Find fewer, better columns, so that an island searches for a function of a few groups.
 
-Even a clumsy formula that fits well has nearly the true gradients, and those show symmetries.
-If df/da = -df/db, the law depends on a - b alone. If a*df/da = p*f + q*b*df/db, it is a**p times a
-function of b*a**q. This is dimensional analysis without units: an island then searches for a
-function of one or two groups, where it would have had to juggle every column.
+Units give such groups by Buckingham's theorem. Without them, even a clumsy formula that fits well
+has nearly the true gradients, and those show symmetries. If df/da = -df/db, the law depends on
+a - b alone. If a*df/da = p*f + q*b*df/db, it is a**p times a function of b*a**q.
 """
 
 from collections.abc import Sequence
@@ -21,8 +20,13 @@ from skevo.formula.numbers import ONE, constant
 from skevo.formula.operators import fsub, fsum
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
+from skevo.search.consistency import dimensions_of
+from skevo.search.gate import Gate
+from skevo.search.shelves import monomial
 from skevo.search.space import Space
+from skevo.search.units import TARGET, Units
 
+UNIT_DRAWS = 3
 LARGEST_POWER = 6
 PREFACTOR_ONLY = 0.2  # Over narrow ranges columns can seem to merge, so sometimes none do.
 NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
@@ -44,11 +48,33 @@ class Reduction:
         reduced = replace(table, X=np.array(columns).T, y=table.y / factor, weights=weights)
         return reduced[np.isfinite(reduced.X).all(axis=1) & np.isfinite(reduced.y)]
 
+    def gate(self, gate: Gate) -> Gate:
+        """The gate for g. Raises ArithmeticError if a group mixes units."""
+        units = gate.units
+        if units:
+            columns = [dimensions_of(group, units) for group in self.groups]
+            target = units.dimensions[TARGET] - dimensions_of(self.prefactor, units)
+            units = Units(np.array([*columns, target]))
+        return Gate(replace(gate.space, n_inputs=len(self.groups)), units)
+
     def restore(self, formula: Sum) -> Sum:
         return product(ONE, (self.prefactor, ONE), (substituted(formula, self.groups), ONE))
 
 
-def find_reduction(
+def reduction_by_units(units: Units, rng: np.random.Generator) -> Reduction | None:
+    """The plainest of a few draws; None if the law needs a constant that is no column."""
+    inputs = range(len(units.dimensions) - 1)
+    draws = [units.draw_products(inputs, rng) for _ in range(UNIT_DRAWS)]
+    tables = [np.vstack([scale, groups]) for groups, scale in draws if len(scale) and len(groups)]
+    if not tables:
+        return None
+    exponents = min(tables, key=lambda rows: np.abs(rows).sum())
+    exponents[1:] *= rng.choice([1, 1, -1], (len(exponents) - 1, 1))
+    prefactor, *groups = (monomial(inputs, row) for row in exponents)
+    return Reduction(tuple(groups), prefactor)
+
+
+def reduction_by_gradients(
     guide: Sum, table: Table, space: Space, tolerance: float, rng: Random
 ) -> Reduction | None:
     """The symmetries that `guide` has to within `tolerance`, or None if there are none."""

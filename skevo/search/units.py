@@ -1,38 +1,30 @@
-"""Physical units: which formulas are consistent, and which unit each weight must carry.
+"""The columns' physical units, and the products of columns that Buckingham's theorem allows.
 
 A unit is held as a vector of powers of the columns' units and, last, the target's. `dimensions`
 maps it to powers of the base units and the logarithm of its size, so metres and kilometres differ.
+Its fingerprint is one fixed random combination of those, which no two units share.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice, product
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skevo.formula.normal_form import Call, Input, Sum, Term
-from skevo.formula.numbers import ZERO, Constant
 from skevo.kernels.instructions import Floats
 from skevo.running.extras import import_extra
 
+TARGET = -1  # in place of a column
 TOLERANCE = 1e-9
-GROUP_EXPONENTS = (1, -1, 2, -2)
-MOST_GROUP_CANDIDATES = 60_000
-HOMOGENEOUS = ("abs", "min", "max", "where")  # These keep the unit of the values they choose from.
-
-
-class InconsistentUnitsError(ArithmeticError):
-    pass
+LARGEST_MULTIPLIER = 4  # that may clear the fractions from a group's exponents
 
 
 @dataclass(frozen=True)
 class Units:
     dimensions: Floats  # one row a column, then the target
-    definitions: tuple[dict[str, float], ...]  # the same rows, as powers of named units
-    target_power: float = 1.0
+    definitions: tuple[dict[str, float], ...] = ()  # the same rows, as powers of named units
 
     @classmethod
     def parse(cls, units: Any, target_units: Any, names: Sequence[str]) -> "Units | None":
@@ -56,24 +48,24 @@ class Units:
         return cls(dimensions, tuple(definition for definition, _ in parsed))
 
     def for_power_of_target(self, power: float) -> "Units":
-        return replace(self, target_power=power)
+        return replace(
+            self, dimensions=np.vstack([self.dimensions[:-1], power * self.dimensions[-1]])
+        )
 
-    def of_weights(self, formula: Sum) -> list[Floats]:
-        """Each weight's unit. Raises InconsistentUnitsError if no units would do."""
-        found: list[Floats] = []
-        self._of_sum(formula.terms, self.target_power * self._unit_vector(-1), found)
-        return found
+    def vector(self, column: int) -> Floats:
+        vector = np.zeros(len(self.dimensions))
+        vector[column] = 1
+        return vector
 
-    def bearing(self, formula: Sum) -> NDArray[np.bool_]:
-        """Which weights carry a unit: all of them, if the formula is inconsistent."""
-        try:
-            return np.array([not self._is_pure(unit) for unit in self.of_weights(formula)], bool)
-        except InconsistentUnitsError:
-            return np.ones(len(formula.weights), bool)
+    def fingerprint(self, column: int) -> float:
+        return self._fingerprints[column]
+
+    def is_pure(self, unit: Floats) -> bool:
+        return is_pure(float(unit @ self._fingerprints))
 
     def describe(self, unit: Floats) -> str:
         """Text that Pint reads back; empty for a pure number."""
-        if self._is_pure(unit):
+        if self.is_pure(unit):
             return ""
         powers: dict[str, float] = {}
         for count, definition in zip(unit, self.definitions, strict=True):
@@ -82,69 +74,58 @@ class Units:
         kept = sorted((-power, name) for name, power in powers.items() if abs(power) > TOLERANCE)
         return " * ".join(name if p == -1 else f"{name} ** {-p:.12g}" for p, name in kept)
 
-    def products(self, inputs: Sequence[int], like_target: bool) -> NDArray[np.int_]:
-        """Exponents of `inputs`, simplest first, that give a pure number or the target's unit."""
-        wanted = like_target * self.target_power * self.dimensions[-1]
-        found, tried = [np.zeros((0, len(inputs)), int)], 0
-        for size in range(1, min(len(inputs), 6) + 1):
-            exponents = np.array(list(product(GROUP_EXPONENTS, repeat=size)))
-            room = max(0, MOST_GROUP_CANDIDATES - tried) // len(exponents)
-            for chosen in islice(combinations(range(len(inputs)), size), room):
-                rows = self.dimensions[[inputs[i] for i in chosen]]
-                matching = exponents[(np.abs(exponents @ rows - wanted) < TOLERANCE).all(axis=1)]
-                found.append(np.zeros((len(matching), len(inputs)), int))
-                found[-1][:, chosen] = matching
-                tried += len(exponents)
-        return np.vstack(found)
+    def independent(self, columns: tuple[int, ...]) -> list[int]:
+        """The columns whose unit is no product of powers of earlier ones' units."""
+        if columns not in self._bases:
+            kept, directions = [], np.zeros((0, self.dimensions.shape[1]))
+            for column in columns:
+                novel = self.dimensions[column] - directions @ self.dimensions[column] @ directions
+                if (length := math.sqrt(novel @ novel)) > TOLERANCE:
+                    kept.append(column)
+                    directions = np.vstack([directions, novel / length])
+            self._bases[columns] = kept
+        return self._bases[columns]
 
-    def _unit_vector(self, index: int) -> Floats:
-        vector = np.zeros(len(self.dimensions))
-        vector[index] = 1
-        return vector
+    def draw_products(
+        self, inputs: Sequence[int], rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """Exponents of `inputs`: a row for each group, and at most one for the target's unit.
 
-    def _is_pure(self, unit: Floats) -> bool:
-        return max(map(abs, (unit @ self.dimensions).tolist())) < TOLERANCE
+        A random set of independent columns cancels the unit of each of the others.
+        """
+        basis = self.independent(tuple(rng.permutation(inputs).tolist()))
+        wanted = self.dimensions[[*inputs, TARGET]]
+        exponents = np.zeros((len(wanted), len(inputs)))
+        places = [inputs.index(column) for column in basis]
+        exponents[:, places] = np.linalg.lstsq(self.dimensions[basis].T, wanted.T)[0].T
+        groups = np.delete(np.eye(len(inputs)) - exponents[:-1], places, axis=0)
+        halves = np.round(2 * exponents[-1:]) / 2
+        has_unit = np.abs(halves @ wanted[:-1] - wanted[-1]).max(axis=1) < TOLERANCE
+        return _whole(groups), halves[has_unit]
 
-    def _of_sum(self, terms: Sequence[Term], wanted: Floats | None, found: list[Floats]) -> Floats:
-        """The unit that the terms share: `wanted` if given, or else that of a rigid one."""
-        measured = [(term, *self._of_factors(term)) for term in terms]
-        if wanted is None:
-            wanted = max(measured, key=lambda each: _is_rigid(each[0]))[1]
-        for term, unit, inner in measured:
-            if type(term.coefficient) is not Constant:
-                found.append(wanted - unit)
-            elif _is_rigid(term) and not self._is_pure(wanted - unit):
-                raise InconsistentUnitsError
-            found += inner
-        return wanted
+    @cached_property
+    def _fingerprints(self) -> list[float]:
+        return (
+            self.dimensions @ np.random.default_rng(0).uniform(1, 2, len(self.dimensions.T))
+        ).tolist()
 
-    def _of_factors(self, term: Term) -> tuple[Floats, list[Floats]]:
-        total = pure = np.zeros(len(self.dimensions))
-        inner: list[Floats] = []
-        for base, exponent in term.factors:
-            if isinstance(base, Input):
-                unit = self._unit_vector(base.index)
-            elif isinstance(base, Call):
-                unit = self._of_call(base, pure, inner)
-            else:
-                unit = self._of_sum(base.terms, None, inner)
-            total = total + exponent * unit
-            if type(exponent) is not Constant:
-                inner.append(pure)
-        return total, inner
-
-    def _of_call(self, base: Call, pure: Floats, found: list[Floats]) -> Floats:
-        arguments, name = base.arguments, base.operator.name
-        if name == "where":
-            self._of_sum(arguments[0].terms, None, found)
-            arguments = arguments[1:]
-        terms = [term for argument in arguments for term in argument.terms]
-        return self._of_sum(terms, None if name in HOMOGENEOUS else pure, found)
+    @cached_property
+    def _bases(self) -> dict[tuple[int, ...], list[int]]:
+        return {}
 
 
-def _is_rigid(term: Term) -> bool:
-    """Whether the term has one unit only. A weight takes any, and so does zero."""
-    return type(term.coefficient) is Constant and term.coefficient is not ZERO
+def is_pure(fingerprint: float) -> bool:
+    return abs(fingerprint) < TOLERANCE
+
+
+def _whole(groups: Floats) -> Floats:
+    """The least multiple of each row that is whole, for the rows that have one."""
+    found = np.zeros_like(groups)
+    for multiplier in range(LARGEST_MULTIPLIER, 0, -1):
+        rounded = np.round(multiplier * groups)
+        is_whole = np.abs(multiplier * groups - rounded).max(axis=1) < TOLERANCE
+        found[is_whole] = rounded[is_whole]
+    return found[found.any(axis=1)]
 
 
 def _parse_unit(label: str, text: Any) -> tuple[dict[str, float], dict[str, float]]:
@@ -152,6 +133,8 @@ def _parse_unit(label: str, text: Any) -> tuple[dict[str, float], dict[str, floa
     pint = import_extra("pint", "units")
     registry = pint.get_application_registry()
     try:
+        if text is None:  # Pint would take it for a pure number.
+            raise TypeError('use "" for a pure number')
         unit = registry.Unit(text)
     except Exception as error:  # Pint's parser raises many kinds.
         raise ValueError(

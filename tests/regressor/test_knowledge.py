@@ -180,6 +180,14 @@ def test_a_weight_that_carries_a_unit_reports_it_and_is_never_snapped(unit, expe
     assert [pint.Unit(each) for each in formula.weight_units] == [pint.Unit(expected)]
 
 
+def test_units_single_out_a_law_that_noise_hides():
+    X = named("m", "v", "c", n_rows=1000) * np.array([1, 1, 7])
+    y = X.m / np.sqrt(1 - X.v**2 / X.c**2) * (1 + noise(1000, 0.03))
+    units = {"m": "kg", "v": "m/s", "c": "m/s"}
+    found = fitted(X, y, units=units, target_units="kg", max_iter=80).sympy()
+    assert found.subs({"m": 1, "v": 12, "c": 13}) == sympy.Rational(13, 5)
+
+
 def test_weights_have_no_units_unless_the_columns_do(noisy_model):
     assert noisy_model.formula_.weight_units is None
 

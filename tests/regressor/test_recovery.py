@@ -17,6 +17,28 @@ def test_keplers_third_law_follows_from_the_six_planets():
     assert float(coefficient) == pytest.approx(365.25, rel=1e-3)
 
 
+def test_eight_rows_of_steep_growth_give_more_than_a_constant():
+    order = np.arange(8.0)[:, None]
+    distances = [0.39, 0.72, 1.0, 1.52, 2.77, 5.2, 9.58, 19.22]
+    assert SymbolicRegressor(random_state=0).fit(order, distances).score(order, distances) > 0.95
+
+
+@pytest.mark.parametrize("peak", [lambda u: np.exp(-(u**2)), lambda u: 1 / (1 + u**2)])
+def test_a_spectrum_comes_out_as_its_peaks_with_their_centres(peak):
+    x = np.linspace(300, 800, 200)
+    y = 2.37 * peak((x - 437) / 21) + 1.29 * peak((x - 612) / 35) + noise(200, 0.01)
+    formula = fitted(x[:, None], y, max_iter=40).formula_
+    assert len(formula.weights) == 6
+    assert {437, 612} <= set(np.abs(formula.weights).round())
+
+
+def test_a_removable_singularity_is_not_taken_for_a_spike():
+    X = named("a", "b", n_rows=1000)
+    y = np.sin(9 * (X.a - X.b)) / (X.a - X.b) + noise(1000, 0.1)
+    model = fitted(X, y, guesses=["sin(9*(a - b))/(a - b)"], max_iter=1)
+    assert model.formula_.loss < 0.011
+
+
 def test_an_exact_fit_ends_the_default_search():
     X = named("a", "b", "r", n_rows=200)
     model = SymbolicRegressor(random_state=0).fit(X, X.a * X.b / X.r)

@@ -10,6 +10,7 @@ from skevo.formula.operators import BUILT_IN
 from skevo.formula.vertex import with_values
 from skevo.kernels.program import Columns
 from skevo.search.space import Space
+from skevo.search.units import Units
 
 NAMES = ("x", "y", "z")
 
@@ -31,3 +32,7 @@ def rows(low=1.0, high=2.0, n_rows=100):
 def space(operators=BUILT_IN, max_complexity=80, **limits):
     chosen = {BUILT_IN[name]: 1.0 for name in operators}
     return Space(len(NAMES), chosen, CONSTANTS_OPERATIONS, max_complexity, **limits)
+
+
+def units(x="m", y="s", z="", target="m"):
+    return Units.parse({"x": x, "y": y, "z": z}, target, NAMES)

@@ -13,6 +13,7 @@ from skevo.formula.conversion import to_vertex
 from skevo.formula.storage import Record
 from skevo.formula.tree import FormulaTree
 from skevo.search import algebra
+from skevo.search.resumming import add_in_quadrature, resum
 from tests.search.support import NAMES, formula, rows, values
 
 X = rows()
@@ -27,6 +28,7 @@ FAMILIES = {
     algebra.move_coefficient: ["a*sqrt(u + b*v)", "-a/(u + b*v)", "a*t*(u + b)**3"],
     algebra.regroup_powers: ["a*sqrt(x)*sqrt(y)*u", "sqrt(a*x*y)/z", "x**p/y**p", "(x*y)**p"],
     algebra.complete_square: ["a*u + b*u/v + u/v**2", "a*x**2 + b*x + 3", "x**2 - 2*x*y + a*y**2"],
+    algebra.centre_bell: ["a*exp(b*u - u**2)", "v*exp(a*x**2 - b*x + y)"],
     algebra.rewrite_waves: [
         *("a*sin(u)", "v*cos(b*u)", "sin(u - v)**2", "cos(u)**4", "1/(2 + cos(u))"),
         *("a*v*cos(u) - b*v*sin(u)", "t + a*sin(b*u) + cos(b*u)"),
@@ -50,7 +52,8 @@ def random_formula(templates, rng):
 
 
 def test_every_rewrite_is_tested():
-    assert {*FAMILIES, algebra.straighten, algebra.drop_part} == set(algebra.REWRITES)
+    approximate = algebra.straighten, algebra.drop_part, resum, add_in_quadrature
+    assert {*FAMILIES, *approximate} == set(algebra.REWRITES)
 
 
 @pytest.mark.parametrize("rewrite", FAMILIES, ids=lambda rewrite: rewrite.__name__)
@@ -78,6 +81,20 @@ def test_straightening_keeps_the_values_of_a_function_of_something_tiny(text):
     (straight,) = algebra.straighten(original)
     assert FormulaTree(Record(to_vertex(straight), NAMES)).sympy().is_polynomial()
     np.testing.assert_allclose(values(straight, X), values(original, X), rtol=1e-3)
+
+
+@pytest.mark.parametrize("closed", ["x*exp(b*y**2)", "x/sqrt(1 + b*y**2)", "x/(1 + b*y**2)"])
+@pytest.mark.parametrize("series", ["x + a*x*y**2", "x + a*x*y**2 + a**2*x*y**4"])
+def test_a_series_is_resummed_into_forms_that_start_alike(series, closed):
+    original = formula(series, *[1e-4, 1e-8][: len(formula(series).weights)])
+    found = {each.shape: each for each in reversed(list(resum(original)))}
+    alike = found[formula("a*" + closed).shape]
+    np.testing.assert_allclose(values(alike, X), values(original, X), rtol=1e-6)
+
+
+def test_terms_are_added_in_quadrature_with_their_signs():
+    (root,) = add_in_quadrature(formula("a*x - y/z", 5.0))
+    np.testing.assert_allclose(values(root, X), values(formula("sqrt(25*x**2 - y**2/z**2)"), X))
 
 
 def test_dropping_removes_one_term_or_one_weighted_factor():

@@ -17,7 +17,7 @@ PROBED = Gate(space(), probes=Probes(Table.of(X, X[:, 0]), BOX))
 
 
 def handicap(gate, text, n_rows=100):
-    return gate.handicap(Fit(formula(text), Assembly(formula(text)), 1.0), n_rows)
+    return gate.inspect(Fit(formula(text), Assembly(formula(text)), 1.0), n_rows).handicap
 
 
 def test_a_tame_formula_passes_freely():

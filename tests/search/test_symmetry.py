@@ -12,10 +12,12 @@ from skevo.fitting.table import Table
 from skevo.formula.conversion import to_normal_form
 from skevo.formula.editing import inputs_of
 from skevo.running.threads import reproducible_numerics
+from skevo.search.gate import Gate
 from skevo.search.sample import Meter, Sample
 from skevo.search.space import DEFAULT_OPERATORS, Space, resolve_constants, resolve_operators
 from skevo.search.survey import survey
-from skevo.search.symmetry import find_reduction
+from skevo.search.symmetry import Reduction, reduction_by_gradients, reduction_by_units
+from tests.search import support
 
 X = np.random.default_rng(0).uniform(1, 3, (128, 4))
 SPACE = Space(4, resolve_operators(DEFAULT_OPERATORS, None, "", ""), resolve_constants(None), 80)
@@ -28,7 +30,7 @@ def law(text):
 
 def reductions(text):
     formula, table = law(text)
-    found = [find_reduction(formula, table, SPACE, 0.04, Random(seed)) for seed in range(8)]
+    found = [reduction_by_gradients(formula, table, SPACE, 0.04, Random(seed)) for seed in range(8)]
     return table, list(filter(None, found))
 
 
@@ -49,6 +51,27 @@ def test_the_reduced_target_is_a_function_of_the_group_alone():
 
 def test_a_law_without_symmetry_is_left_alone():
     assert not reductions("sin(2*a) + cos(3*b) + a*b^2")[1]
+
+
+def test_units_reduce_a_law_to_dimensionless_groups():
+    units, X = support.units(z="m/s"), support.rows()
+    table = Table.of(X, X[:, 0] * np.exp(-X[:, 0] / (X[:, 1] * X[:, 2])))
+    for seed in range(5):
+        reduction = reduction_by_units(units, np.random.default_rng(seed))
+        assert [sorted(inputs_of(group)) for group in reduction.groups] == [[0, 1, 2]]
+        reduced = reduction.table(table)
+        assert np.abs(np.diff(reduced.y[np.argsort(reduced.X[:, 0])])).max() < 0.05
+        assert not reduction.gate(Gate(support.space(), units)).units.dimensions.round(9).any()
+
+
+def test_units_reduce_nothing_if_a_constant_is_missing():
+    assert reduction_by_units(support.units(target="kg"), np.random.default_rng(0)) is None
+
+
+def test_a_group_may_not_mix_units():
+    reduction = Reduction((support.formula("x - y"),), support.formula("x"))
+    with pytest.raises(ArithmeticError):
+        reduction.gate(Gate(support.space(), support.units()))
 
 
 def test_the_survey_finds_a_quotient_of_polynomials():

@@ -1,76 +1,38 @@
-import pint
+import numpy as np
 import pytest
 
-from skevo.search.units import InconsistentUnitsError, Units
-from tests.search.support import NAMES, formula
+from skevo.search.units import Units
+from tests.search.support import NAMES, units
 
 
-def units(x="m", y="s", z="", target="m"):
-    return Units.parse({"x": x, "y": y, "z": z}, target, NAMES)
+def draws(found):
+    rng = np.random.default_rng(0)
+    pairs = [found.draw_products([0, 1, 2], rng) for _ in range(20)]
+    return [{tuple(row) for each in side for row in each} for side in zip(*pairs, strict=True)]
 
 
-def weight_units(text, **given):
-    found = units(**given)
-    return [pint.Unit(found.describe(unit)) for unit in found.of_weights(formula(text))]
+def test_products_give_pure_groups_and_the_targets_unit():
+    groups, scales = draws(units(z="m/s"))
+    assert groups == {(1, -1, -1), (-1, 1, 1)}
+    assert scales == {(1, 0, 0), (0, 1, 1)}
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("0", []),
-        ("x*sin(z)", []),
-        ("a", ["m"]),
-        ("a*x", [""]),
-        ("a*y**2", ["m/s**2"]),
-        ("a*sqrt(y)", ["m/s**0.5"]),
-        ("a*y**b", ["m/s**1.3", ""]),
-        ("x*exp(a*y)", ["1/s"]),
-        ("x*y/(y + a)", ["s"]),
-        ("sqrt(x**2 + a*y)", ["m**2/s"]),
-        ("abs(x - a)", ["m"]),
-        ("max(x, a)", ["m"]),
-        ("max(a, x)", ["m"]),
-        ("max(0, x)", []),
-        ("where(y - a, x, 0)", ["s"]),
-        ("where(y, 0, x)", []),
-        ("where(z, a*y, x)", ["m/s"]),
-    ],
-)
-def test_each_weight_gets_the_unit_that_makes_the_formula_consistent(text, expected):
-    assert weight_units(text) == [pint.Unit(each) for each in expected]
+def test_a_group_has_whole_exponents_and_a_scale_may_have_roots():
+    groups, scales = draws(units(z="m/s**2", target="s"))
+    assert groups == {(1, -2, -1), (-1, 2, 1)}
+    assert scales == {(0, 1, 0), (0.5, 0, -0.5)}
 
 
-@pytest.mark.parametrize(
-    "text", ["y", "1", "x + y", "x + 1", "x*sin(y)", "a*log(x)", "max(x, y)", "x*z**y", "a*x**z"]
-)
-def test_an_inconsistent_formula_is_refused(text):
-    with pytest.raises(InconsistentUnitsError):
-        weight_units(text)
+def test_no_product_has_a_unit_that_the_columns_lack():
+    assert draws(units(target="kg")) == [{(0, 0, 1)}, set()]
 
 
-def test_derived_units_equal_their_definitions():
-    assert weight_units("x*y**2", x="kg", y="m/s", target="J") == []
+def test_units_of_different_sizes_make_no_group():
+    assert draws(units(y="km", z="s"))[0] == set()
 
 
-def test_units_of_different_sizes_need_a_weight_between_them():
-    assert weight_units("a*x", x="km") == [pint.Unit("m/km")]
-    with pytest.raises(InconsistentUnitsError):
-        weight_units("x", x="km")
-
-
-def test_a_temperature_with_an_offset_is_accepted():
-    assert not weight_units("x", x="degC", target="degC")
-
-
-def test_only_weights_with_a_unit_are_bearing():
-    assert units().bearing(formula("a*x*exp(b*y)")).tolist() == [False, True]
-
-
-def test_products_give_pure_groups_or_the_targets_unit():
-    speed = units(z="m/s")
-    assert speed.products([0, 1, 2], like_target=True).tolist()[:2] == [[1, 0, 0], [0, 1, 1]]
-    groups = speed.products([0, 1, 2], like_target=False).tolist()
-    assert sorted(groups) == [[-2, 2, 2], [-1, 1, 1], [1, -1, -1], [2, -2, -2]]
+def test_pure_columns_are_their_own_groups():
+    assert draws(units("", "", "", "")) == [{(1, 0, 0), (0, 1, 0), (0, 0, 1)}, {(0, 0, 0)}]
 
 
 @pytest.mark.parametrize("bad", ["furlongz", "m/", "3 m", 5, None])
