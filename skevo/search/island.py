@@ -46,7 +46,7 @@ class Island:
         self.population = population = Population(
             nursery, None, problem.population_size, plan.ambition
         )
-        population.adopt(voyage.settlers if plan.carries_on else ())
+        population.adopt(outlook.translated(voyage.settlers) if plan.carries_on else ())
         if problem.rates.guided:
             self.inputs = self._screened_inputs()
             population.adopt(self._seeds())

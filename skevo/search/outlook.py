@@ -10,6 +10,7 @@ import numpy as np
 
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
+from skevo.formula.editing import substituted
 from skevo.formula.normal_form import Sum
 from skevo.search.ranking import Member
 from skevo.search.sample import Fit, Meter
@@ -42,6 +43,16 @@ class Outlook:
         self.sample = self.view.sample(rows, loss, meter)
         self.gate = self.view.gate(gate)
 
+    def translated(self, formulas: list[Sum]) -> list[Sum]:
+        """Formulas in the table's own columns, as this island sees them."""
+        if not self.reduction:
+            return formulas
+        found = []
+        for formula in formulas:
+            with suppress(ArithmeticError):
+                found.append(substituted(formula, self.reduction.columns))
+        return found
+
     def restored(self, members: Iterable[Member]) -> list[Sum]:
         """The members' formulas for y itself, in the table's own columns."""
         formulas = []
@@ -57,7 +68,8 @@ def _reduction(voyage: Voyage, rows: Table, meter: Meter, rng: Random) -> Reduct
     with suppress(ArithmeticError):
         if gate.units and rng.random() < BY_UNITS_SHARE:
             reduction = reduction_by_units(gate.units, np.random.default_rng(rng.getrandbits(63)))
-        reduction = reduction or _symmetries(voyage, rows, meter, rng)
+        if not reduction and not voyage.plan.carries_on:
+            reduction = _symmetries(voyage, rows, meter, rng)
         if reduction and reduction.gate(gate) and len(reduction.table(rows)) > len(rows) / 2:
             return reduction
     return None

@@ -102,9 +102,14 @@ class Schedule:
         return [surveyor, transformed, third]
 
     def _carry_on(self, n_rows: int) -> Plan:
-        thrift = Thrift(caution=ONWARD_CAUTION)
+        is_later = self.n_rounds > 1  # An easy table ends in the first round, which is kept plain.
         return Plan(
-            min(n_rows, self.n_rows), self.work, thrift, carries_on=True, pursues=self.n_rounds > 1
+            min(n_rows, self.n_rows),
+            self.work,
+            Thrift(caution=ONWARD_CAUTION),
+            carries_on=True,
+            seeks_symmetry=is_later and self.has_units,
+            pursues=is_later,
         )
 
     def _fresh(

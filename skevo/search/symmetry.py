@@ -15,7 +15,7 @@ import numpy as np
 from skevo.fitting.table import Table
 from skevo.formula.assembly import Assembly
 from skevo.formula.editing import substituted
-from skevo.formula.normal_form import Factor, Sum, call, product, variable
+from skevo.formula.normal_form import Factor, Sum, add, call, multiply, number, product, variable
 from skevo.formula.numbers import ONE, constant
 from skevo.formula.operators import fsub, fsum
 from skevo.kernels import instructions as op
@@ -38,6 +38,7 @@ class Reduction:
 
     groups: tuple[Sum, ...]
     prefactor: Sum
+    columns: tuple[Sum, ...] = ()  # if known, each in terms of the groups, at a prefactor of 1
 
     def table(self, table: Table) -> Table:
         """The rows for g, weighted so that its errors count as those of y do."""
@@ -58,7 +59,10 @@ class Reduction:
         return Gate(replace(gate.space, n_inputs=len(self.groups)), units)
 
     def restore(self, formula: Sum) -> Sum:
-        return product(ONE, (self.prefactor, ONE), (substituted(formula, self.groups), ONE))
+        """With the prefactor outside a bracket or in each term, whichever is shorter."""
+        inner, outer = substituted(formula, self.groups), (self.prefactor, ONE)
+        opened = add([multiply(term.coefficient, [*term.factors, outer]) for term in inner.terms])
+        return min(product(ONE, outer, (inner, ONE)), opened, key=lambda each: each.complexity)
 
 
 def reduction_by_units(units: Units, rng: np.random.Generator) -> Reduction | None:
@@ -71,7 +75,16 @@ def reduction_by_units(units: Units, rng: np.random.Generator) -> Reduction | No
     exponents = min(tables, key=lambda rows: np.abs(rows).sum())
     exponents[1:] *= rng.choice([1, 1, -1], (len(exponents) - 1, 1))
     prefactor, *groups = (monomial(inputs, row) for row in exponents)
-    return Reduction(tuple(groups), prefactor)
+    return Reduction(tuple(groups), prefactor, _columns_from_groups(exponents))
+
+
+def _columns_from_groups(exponents: Floats) -> tuple[Sum, ...]:
+    """Each group has a column that is in no other row: that one carries it, and the rest are 1."""
+    columns = [number(ONE)] * exponents.shape[1]
+    for group, row in enumerate(exponents[1:] * (np.count_nonzero(exponents, axis=0) == 1)):
+        column = min(np.flatnonzero(row), key=lambda each: abs(row[each]))
+        columns[column] = product(ONE, (variable(group), constant(1 / row[column])))
+    return tuple(columns)
 
 
 def reduction_by_gradients(

@@ -10,7 +10,7 @@ from skevo import FormulaTree
 from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.conversion import to_normal_form
-from skevo.formula.editing import inputs_of
+from skevo.formula.editing import inputs_of, substituted
 from skevo.running.threads import reproducible_numerics
 from skevo.search.gate import Gate
 from skevo.search.sample import Meter, Sample
@@ -62,6 +62,14 @@ def test_units_reduce_a_law_to_dimensionless_groups():
         reduced = reduction.table(table)
         assert np.abs(np.diff(reduced.y[np.argsort(reduced.X[:, 0])])).max() < 0.05
         assert not reduction.gate(Gate(support.space(), units)).units.dimensions.round(9).any()
+
+
+def test_a_consistent_formula_goes_into_groups_and_back():
+    original, X = support.formula("a*x + y*z*tanh(x/(y*z))"), support.rows()
+    for seed in range(5):
+        reduction = reduction_by_units(support.units(z="m/s"), np.random.default_rng(seed))
+        back = reduction.restore(substituted(original, reduction.columns))
+        np.testing.assert_allclose(support.values(back, X), support.values(original, X))
 
 
 def test_units_reduce_nothing_if_a_constant_is_missing():
