@@ -19,6 +19,7 @@ from skevo.formula.tree import FormulaTree, default_names
 from skevo.formula.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.kernels.program import compile_kernels
 from skevo.running.budget import Budget, StopReason
+from skevo.running.checks import check_choice
 from skevo.running.progress import progress_bar
 from skevo.running.seeding import RandomStateLike, draw_seed
 from skevo.running.threads import reproducible_numerics
@@ -319,12 +320,6 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         check_scalar(self.warm_start, "warm_start", (bool, np.bool_))
         if self.n_jobs is not None and not check_scalar(self.n_jobs, "n_jobs", Integral):
             raise ValueError("n_jobs must not be 0.")
-        if (
-            not isinstance(self.model_selection, str)
-            or self.model_selection not in MODEL_SELECTIONS
-        ):
-            raise ValueError(
-                f"model_selection must be in {MODEL_SELECTIONS}, got {self.model_selection!r}."
-            )
+        check_choice(self.model_selection, "model_selection", MODEL_SELECTIONS)
         if not (self.callback is None or callable(self.callback)):
             raise TypeError(f"callback must be callable, got {self.callback!r}.")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from skevo.annealing.space import Array
+from skevo.running.checks import checked_weights
 
 POWERS = {"squared_error": 2, "absolute_error": 1}
 # Reweighting divides by residuals. Those below this share of the mean count as that large.
@@ -88,12 +88,7 @@ def make_loss(loss: Any, predict: Predict, rows: Rows) -> ResidualLoss | UserLos
 
 def weigh_rows(X: Array, y: Array, sample_weight: ArrayLike | None) -> Rows:
     """Validate the weights, and drop the rows that have none."""
-    given = np.ones(len(y)) if sample_weight is None else sample_weight
-    weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != y.shape:
-        raise ValueError(f"sample_weight must have shape {y.shape}, got {weights.shape}.")
-    if weights.min() < 0 or not weights.any():
-        raise ValueError("sample_weight must not be negative, nor all weights zero.")
+    weights = checked_weights(sample_weight, len(y))
     kept = weights > 0
     weights = weights[kept] / weights.max()
     return Rows(X[kept], y[kept], weights / weights.sum())

@@ -27,7 +27,8 @@ from skevo.annealing.search import Search
 from skevo.annealing.space import Array, Space
 from skevo.annealing.sqp import descend_sqp
 from skevo.annealing.walk import Schedule
-from skevo.running.budget import Budget, check_real
+from skevo.running.budget import Budget
+from skevo.running.checks import check_real
 from skevo.running.progress import progress_bar
 from skevo.running.seeding import RandomStateLike, draw_seed
 

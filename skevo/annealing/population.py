@@ -135,9 +135,8 @@ class _Cloud:
         path = self._shape_path
         self._covariance *= self._retention
         if self._is_full:
-            self._covariance += (steps.T * weights).dot(steps) + self._rank_one * path[
-                :, None
-            ] * path
+            along_path = self._rank_one * path[:, None] * path
+            self._covariance += (steps.T * weights).dot(steps) + along_path
             self._root = np.linalg.cholesky(self._covariance)
         else:
             self._covariance += weights @ steps**2 + self._rank_one * path**2

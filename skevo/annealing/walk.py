@@ -11,7 +11,7 @@ from sklearn.utils import check_scalar
 from skevo.annealing.objective import State
 from skevo.annealing.search import Search
 from skevo.annealing.space import Array
-from skevo.running.budget import check_real
+from skevo.running.checks import check_choice, check_real
 
 # With no cooling rate given, the walk ends this much colder than it began.
 TOTAL_COOLING = 1e-2
@@ -44,8 +44,7 @@ class Schedule:
         if self.p0 is not None:
             check_real(self.p0, "p0", min_val=0, max_val=1)
         check_scalar(self.steps, "steps", Integral, min_val=1)
-        if self.neighbors not in ("axis", "uniform"):
-            raise ValueError(f"neighbors must be 'axis' or 'uniform', got {self.neighbors!r}.")
+        check_choice(self.neighbors, "neighbors", ("axis", "uniform"))
 
 
 def walk(search: Search, start: State, schedule: Schedule) -> State:

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array
 
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.kernels.rows import mix_rows
+from skevo.running.checks import checked_weights
 
 SMALLEST_TARGET = 1e-140
 
@@ -30,7 +30,7 @@ class Table:
     @classmethod
     def of(cls, X: Floats, y: Floats, sample_weight: ArrayLike | None = None) -> "Table":
         y = np.ascontiguousarray(y, np.float64)
-        weights = _checked_weights(sample_weight, len(y))
+        weights = checked_weights(sample_weight, len(y))
         largest = np.abs(y[weights > 0]).max()
         if largest and not SMALLEST_TARGET < largest < 1 / SMALLEST_TARGET:
             raise ValueError(
@@ -70,23 +70,6 @@ class Table:
     def mean(self, per_row: Floats) -> float:
         # Not a dot product, whose rounding would depend on the number of BLAS threads.
         return float(np.sum(per_row * self.exact_weights) / np.sum(self.exact_weights))
-
-
-def _checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
-    if np.any(weights < 0):
-        raise ValueError("sample_weight must not be negative.")
-    if not weights.any():
-        raise ValueError(
-            "sample_weight is zero on every row: at least one weight must be positive."
-        )
-    return weights
 
 
 def root_mean_square(values: Floats) -> float:

@@ -23,7 +23,8 @@ from skevo.grid.labels import (
     settle_shape,
 )
 from skevo.grid.result import GridResult
-from skevo.grid.search import Evolution, Map, Outcome, Settings, check_choice, search, warm_up
+from skevo.grid.search import Evolution, Map, Outcome, Settings, search, warm_up
+from skevo.running.checks import check_choice
 from skevo.running.progress import progress_bar
 from skevo.running.seeding import RandomStateLike, draw_seed
 

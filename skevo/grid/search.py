@@ -16,7 +16,8 @@ from skevo.grid.construction import construct, cut_board
 from skevo.grid.fitness import count_pairs, score_bound, score_population, to_fitness
 from skevo.grid.local_search import improve
 from skevo.grid.randomness import new_seed
-from skevo.running.budget import Budget, StopReason, check_real
+from skevo.running.budget import Budget, StopReason
+from skevo.running.checks import check_choice, check_real
 from skevo.running.compiling import announce_compilation
 from skevo.running.progress import Report
 
@@ -55,7 +56,7 @@ class Settings:
         check_scalar(self.population_size, "population_size", Integral, min_val=1)
         for name in ("crossover_rate", "mutation_rate", "elite_ratio", "target_fitness"):
             check_real(getattr(self, name), name, min_val=0, max_val=1)
-        check_choice(self.selection, "selection", tuple(SELECTIONS))
+        check_choice(self.selection, "selection", SELECTIONS)
         check_choice(self.init, "init", ("auto", "random"))
         check_choice(self.local_search, "local_search", (True, False))
         if self.is_plain and self.max_iter is None and self.max_time is None:
@@ -64,11 +65,6 @@ class Settings:
     @property
     def is_plain(self) -> bool:
         return self.init == "random" and not self.local_search
-
-
-def check_choice(value: object, name: str, choices: tuple[object, ...]) -> None:
-    if not (np.isscalar(value) and value in choices):
-        raise ValueError(f"{name} must be one of {choices}, got {value!r}.")
 
 
 class Outcome(NamedTuple):

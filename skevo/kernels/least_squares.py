@@ -24,6 +24,7 @@ from skevo.running.compiling import kernel
 
 FIRST_DAMPING = 1e-3
 LEAST_DAMPING = 1e-16
+DAMPING_AFTER_REJECTION = 1e-6  # at least, since less would not shorten the step
 DAMPING_FACTOR = 20.0
 MOST_REJECTIONS = 5  # in a row; by then the step is a millionth of what was asked
 ROUNDING_MISFIT = 1e-30  # of a target scaled to unit size
@@ -120,7 +121,7 @@ def fit(
             n_rejections += 1
             if best == math.inf or n_rejections == MOST_REJECTIONS:
                 break
-            damping = max(damping * DAMPING_FACTOR, FIRST_DAMPING * 1e-3)
+            damping = max(damping * DAMPING_FACTOR, DAMPING_AFTER_REJECTION)
 
         _damped_step(saved_triangle, n_linear, damping, step)
         column = 0

@@ -19,6 +19,8 @@ REDUNDANT = 1e-9  # stands in for a zero pivot, which makes that weight free to 
 # An unknown coefficient's logarithm lies anywhere in a range of about 10: log(10/sqrt(2*pi)).
 LOG_PRIOR_RANGE = 1.4
 FREE_CHOICE = 3.0
+HOPELESS_RISE = 1e6  # times the misfit; not worth a logarithm
+LARGEST_LOG_CHANGE = 200.0  # far from overflow
 
 
 @kernel(fastmath={"contract"})
@@ -58,7 +60,7 @@ def snap(
                 saved = menu[row, 1]
                 if menu[row, 2]:  # A weight that is hardly determined may take any cheap value.
                     saved += precision if precision > LOG_PRIOR_RANGE else FREE_CHOICE
-                if saved > best_gain and rise < misfit * 1e6:
+                if saved > best_gain and rise < misfit * HOPELESS_RISE:
                     gain = saved - 0.5 * n_rows * math.log1p(rise / misfit)
                     if gain > best_gain:
                         best_gain, chosen, choice, chosen_rise = gain, i, row, rise
@@ -74,7 +76,7 @@ def snap(
             subtract(factor, i, share, k)
             change = share * distance / lengths[i]
             if roles[i] & op.AMPLITUDE and weights[i] != 0:
-                weights[i] *= math.exp(min(change / weights[i], 200.0))
+                weights[i] *= math.exp(min(change / weights[i], LARGEST_LOG_CHANGE))
             else:
                 weights[i] += change
         choices[chosen] = choice

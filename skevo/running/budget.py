@@ -3,9 +3,11 @@
 import math
 import time
 from enum import StrEnum
-from numbers import Integral, Real
+from numbers import Integral
 
 from sklearn.utils import check_scalar
+
+from skevo.running.checks import check_real
 
 
 class StopReason(StrEnum):
@@ -45,10 +47,3 @@ class Budget:
         if self.max_iter is not None and n_iter >= self.max_iter:
             return StopReason.MAX_ITER
         return StopReason.MAX_TIME if self.seconds_left <= 0 else None
-
-
-def check_real(value: float, name: str, **limits: float | str) -> None:
-    """`check_scalar` for real numbers, which on its own lets NaN through any limits."""
-    check_scalar(value, name, Real, **limits)
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, got {value}.")

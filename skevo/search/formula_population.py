@@ -23,7 +23,7 @@ from skevo.formula.tree import FormulaTree, checked_pair, default_names
 from skevo.formula.vertex import assemble
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
-from skevo.running.budget import check_real
+from skevo.running.checks import check_real
 from skevo.running.seeding import RandomStateLike, draw_seed
 from skevo.running.threads import reproducible_numerics
 from skevo.search.finishing import record_of

@@ -24,6 +24,7 @@ from skevo.search.snapping import Snapper
 from skevo.search.views import sizes_of
 
 STEPS = 40
+NEGLIGIBLE_ROWS = 0.1  # A fit ends once a step removes less than this many rows' worth of error.
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
 NEARLY_SHARP = 1e-6  # From here on, a formula is scored both ways, so that rivals meet on a level.
 EXACT_FLOAT64_MISFIT = 1e-22  # what is left in numbers that were written with twelve digits
@@ -61,7 +62,7 @@ class Referee:
         self.relative = Sample(pool, Loss(), meter, sizes_of(pool.y))
         self.snapper = Snapper(gate.space, gate.units, thorough=True)
         self.nat = 2 / min(len(pool), MOST_EVIDENCE)
-        self.tolerance = 0.1 / len(pool)
+        self.tolerance = NEGLIGIBLE_ROWS / len(pool)
         is_float32 = (pool.y.astype(np.float32) == pool.y).all() and (pool.y % 1).any()
         self.exact_misfit = EXACT_FLOAT32_MISFIT if is_float32 else EXACT_FLOAT64_MISFIT
 

@@ -9,6 +9,7 @@ from skevo.kernels.instructions import Floats
 from skevo.search.sample import Meter
 
 MOST_INPUTS = 10
+MOST_KNOWN = 7  # so that there is always room for a few new ones
 MOST_PAIRED = 1500  # columns whose products are all looked at; a wider table gives a sample
 MOST_ROWS = 1000
 WORK_PER_PRODUCT = 5e-5
@@ -33,7 +34,7 @@ def screen(
     evidence[paired] = np.maximum(evidence[paired], np.max(products**2, axis=0) - by_chance)
     evidence += 2 * len(X) * rng.random(len(varying))  # so that islands differ among the doubtful
     meter.work += WORK_PER_PRODUCT * len(X) * len(paired) ** 2 + WORK_PER_RANKED_VALUE * X.size
-    kept = rng.permutation(sorted(set(known))).tolist()[: MOST_INPUTS - 3]
+    kept = rng.permutation(sorted(set(known))).tolist()[:MOST_KNOWN]
     ranked = [column for column in varying[np.argsort(-evidence)].tolist() if column not in kept]
     return sorted(kept + ranked[: MOST_INPUTS - len(kept)])
 

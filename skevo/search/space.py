@@ -26,7 +26,7 @@ from skevo.formula.operators import (
     resolve_operator,
 )
 from skevo.formula.vertex import MOST_DEPTH
-from skevo.running.budget import check_real
+from skevo.running.checks import check_choice, check_real
 
 # With the relative probability of being drawn, which matters among the functions.
 DEFAULT_OPERATORS = {
@@ -69,10 +69,7 @@ class Space:
         check_scalar(
             self.max_nesting, "max_nesting", Integral, min_val=0, max_val=LARGEST_MAX_NESTING
         )
-        if not isinstance(self.exponents, str) or self.exponents not in EXPONENT_STEPS:
-            raise ValueError(
-                f"exponents must be in {list(EXPONENT_STEPS)}, got {self.exponents!r}."
-            )
+        check_choice(self.exponents, "exponents", EXPONENT_STEPS)
 
     @cached_property
     def functions(self) -> list[Operator]:
