@@ -96,6 +96,8 @@ class _Objective:
     def jacobian(self, step: Floats) -> Floats:
         factors = self.factors(self.weights(step).tobytes())[1]
         slopes = (factors.triangle * factors.lengths) @ self.directions / self.unit
+        if not np.isfinite(slopes).all():  # At the edge of float64's range; no slope ends the fit.
+            slopes = np.zeros_like(slopes)
         return np.vstack([slopes, np.zeros(len(step))])
 
 

@@ -35,6 +35,7 @@ IMPLIED_POWER = 1.0  # More than one column may have the unit that is needed.
 PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
 # Naming a number claims more than a weight does, so it needs this much more evidence.
 CLAIM = 3.8
+PER_DIGIT = 1.5  # of its numerator and denominator, in natural logarithms
 IRRATIONAL = 1.9
 ROUNDING_MISFIT = 1e-12
 DOUBTFUL_MISFIT = 0.1
@@ -49,7 +50,7 @@ def constant_cost(constant: Constant) -> float:
         return UNIT
     digits = math.log(abs(ratio.numerator) * ratio.denominator)
     powers = sum(IRRATIONAL * (1 + (abs(power) != 1)) for _, power in constant.powers)
-    return CLAIM + 1.5 * (1 + digits) + powers
+    return CLAIM + PER_DIGIT * (1 + digits) + powers
 
 
 def doubt(misfit: float) -> float:

@@ -28,6 +28,7 @@ SHARP_MISFIT = 1e-5  # Errors this small are no noise, so small rows deserve an 
 # While a noisy fit keeps gaining by growth, the table holds a trend to extend rather than a law.
 TREND_MISFIT = 2e-3
 TREND_AMBITION = 0.8
+TREND_STAY = 1.5  # times the usual; explorers then get half
 GROWTH_MEMORY = 2  # rounds
 EXPLORING_ROUNDS = 3
 ROUNDS_BEFORE_POLISH = 2  # which is dear, and so waits for a champion that lasts
@@ -78,7 +79,9 @@ class Schedule:
         is_trend = best_misfit > TREND_MISFIT and self.n_rounds - self.last_growth < GROWTH_MEMORY
         if is_trend and not self.has_units and self.n_rounds > EXPLORING_ROUNDS:
             brief = [replace(plan, work=self.work / 2) for plan in self.rng.sample(explorers, 2)]
-            return [replace(onward, work=1.5 * self.work, ambition=TREND_AMBITION)] * 2 + brief
+            return [
+                replace(onward, work=TREND_STAY * self.work, ambition=TREND_AMBITION)
+            ] * 2 + brief
         return [*explorers[:2], onward, explorers[2]]
 
     def _is_due_for_polish(self, champion: Finalist) -> bool:

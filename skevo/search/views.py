@@ -22,6 +22,7 @@ from skevo.search.space import Space
 
 ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
 LEAST_SAME_SIGN = 0.8  # of the rows; noise may have flipped the rest, which are left out
+LEAST_SLOPE = 0.1  # of a sine near its crest, where rows would otherwise count without limit
 
 farcsin = BUILT_IN["arcsin"]
 
@@ -116,7 +117,7 @@ class Sine(Transformed):
         # Over a narrow range the sine is a straight line; an angle stays within its half turn.
         is_wide = np.ptp(y) > 0.5 and np.abs(angle).max() < 2
         angle = np.where((np.abs(angle) < math.pi / 2) & is_wide, angle, np.nan)
-        return np.sin(angle), np.maximum(np.cos(angle), 0.1)
+        return np.sin(angle), np.maximum(np.cos(angle), LEAST_SLOPE)
 
     def restore(self, formula: Sum) -> Sum:
         offset = times(constant(self.quarter_turns / 2), constant(math.pi))
