@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from skevo.formula.normal_form import Call, Input, Sum, Term
 from skevo.formula.numbers import ZERO, Constant
+from skevo.formula.operators import PERIODIC
 from skevo.kernels.instructions import Floats
 from skevo.search.units import TARGET, Units, is_pure
 
@@ -100,7 +101,10 @@ class _Analysis:
             condition = self.of_sum(arguments[0].terms, None).weight_units
             arguments = arguments[1:]
         terms = [term for argument in arguments for term in argument.terms]
+        n_matched = len(self.matched)
         measure = self.of_sum(terms, None if name in HOMOGENEOUS else self._pure)
+        if base.operator in PERIODIC:  # A true wave needs no favour, and cos(v/c) deserves none.
+            del self.matched[n_matched:]
         return measure._replace(weight_units=condition + measure.weight_units)
 
 

@@ -279,7 +279,7 @@ class FormulaPopulation:
             generator = np.random.default_rng(self._rng.getrandbits(63))
             inputs = screen(sample.X, sample.y, [], generator, sample.meter)
             population.guide = Guide(sample, self._gate, inputs, LIBRARY_SIZE, self._rng)
-            population.seeds = seeds(sample, inputs, self._gate.space.max_complexity)
+            population.seeds = seeds(sample, inputs, self._gate.space)
         self._population = population
 
     def _met(self) -> Population:

@@ -94,7 +94,7 @@ class Island:
 
     def _seeds(self) -> Iterator[Sum]:
         outlook, plan, space = self.outlook, self.voyage.plan, self.outlook.gate.space
-        yield from seeds(outlook.sample, self.inputs, space.max_complexity)
+        yield from seeds(outlook.sample, self.inputs, space)
         if plan.surveys:
             finds = survey(outlook.rows, self.inputs, space, self.meter, self.rng)
             yield from self._for_a_share(SURVEY_SHARE, finds)

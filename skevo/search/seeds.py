@@ -5,23 +5,27 @@ from contextlib import suppress
 
 import numpy as np
 
-from skevo.formula.normal_form import Input, Sum, Term, add, number, product, variable
+from skevo.formula.normal_form import Input, Sum, Term, add, call, number, product, variable
 from skevo.formula.numbers import ZERO, constant
+from skevo.formula.operators import fcos, fsin
 from skevo.search.sample import Sample
+from skevo.search.space import Space
 
 TERM_COMPLEXITY = 5  # + w*x
 WORK_PER_VALUE = 0.004
+WHOLE = 1e-3  # how near to an integer an exponent must be
 NOVELTY = 1e-12  # A column that is this nearly explained by the chosen ones is not taken.
 
 
-def seeds(sample: Sample, inputs: Sequence[int], max_complexity: int) -> list[Sum]:
+def seeds(sample: Sample, inputs: Sequence[int], space: Space) -> list[Sum]:
     found = [
         number(float(np.median(sample.y))),
         number(ZERO),
-        *sparse_linear(sample, max_complexity),
+        *sparse_linear(sample, space.max_complexity),
     ]
     with suppress(ArithmeticError):
         found += power_laws(sample, inputs)
+        found += wave_products(sample, inputs, space)
     return found
 
 
@@ -68,3 +72,16 @@ def power_laws(sample: Sample, inputs: Sequence[int]) -> Iterator[Sum]:
         ]
         for powers in (mixed, rounded):
             yield product(1.0, *zip(map(Input, columns), powers, strict=True))
+
+
+def wave_products(sample: Sample, inputs: Sequence[int], space: Space) -> Iterator[Sum]:
+    """The same fit with each column's sine and cosine too, if it finds whole exponents only."""
+    bases = [variable(column) for column in inputs]
+    bases += [call(wave, [x]) for wave in (fsin, fcos) if wave in space.operators for x in bases]
+    logarithms = np.log(np.abs([*map(sample.evaluate, bases), sample.y])).T
+    logarithms = logarithms[np.isfinite(logarithms).all(axis=1)]
+    if len(logarithms) > len(bases) + 1:
+        logarithms -= logarithms.mean(axis=0)
+        exponents = np.linalg.lstsq(logarithms[:, :-1], logarithms[:, -1])[0]
+        if np.abs(exponents - exponents.round()).max() < WHOLE:
+            yield product(1.0, *zip(bases, map(constant, exponents.round().tolist()), strict=True))

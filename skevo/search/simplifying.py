@@ -10,7 +10,7 @@ from skevo.formula.normal_form import Sum
 from skevo.search import algebra
 from skevo.search.referee import SHARP, Finalist, Referee
 
-DETOUR = 12.0  # nats that a rewrite may add on the way to a shorter form
+DETOUR = 10.0  # nats that a rewrite may add on the way to a shorter form
 HEAD_START = 3.0  # nats that snapping may yet save
 POOR_MISFIT = 0.05
 LEAST_GAIN = 0.01

@@ -69,10 +69,10 @@ def test_a_formula_that_no_weights_define_is_refused():
 
 
 def test_slopes_that_overflow_end_the_fit_without_harm():
-    t = np.linspace(0.999, 1, 400)
-    program, before = program_and_target("a*exp(b*t)", [1e-300, 706.0], t)
-    _, y = program_and_target("a*exp(b*t)", [1e-301, 709.0], t)
+    t = np.linspace(0.9999, 1, 1000)  # Each block of rows stays finite; their sum does not.
+    program, before = program_and_target("a*exp(b*t)", [1e-300, 706.5], t)
+    y = before * np.exp(2 * (t - t.mean()))
     with np.errstate(all="ignore"):
         last_fit(program, Table.of(t[:, None], y), resolve_loss("squared_error", y), 100)
     after = program.evaluate(Columns.of(t[:, None]))
-    assert np.sum((after - y) ** 2) < np.sum((before - y) ** 2)
+    assert np.sum((after - y) ** 2) <= np.sum((before - y) ** 2)

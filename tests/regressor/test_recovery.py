@@ -32,6 +32,12 @@ def test_a_spectrum_comes_out_as_its_peaks_with_their_centres(peak):
     assert {437, 612} <= set(np.abs(formula.weights).round())
 
 
+def test_a_product_of_sines_and_cosines_is_found_at_once():
+    X = named("a", "b", "r")
+    model = fitted(X, np.tan(X.a) * np.cos(X.b) ** 3 / X.r**2, max_iter=1)
+    assert model.sympy() == sympy.sin(a) / sympy.cos(a) * sympy.cos(b) ** 3 / r**2
+
+
 def test_a_removable_singularity_is_not_taken_for_a_spike():
     X = named("a", "b", n_rows=1000)
     y = np.sin(9 * (X.a - X.b)) / (X.a - X.b) + noise(1000, 0.1)

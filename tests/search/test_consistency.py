@@ -69,6 +69,7 @@ def test_only_weights_with_a_unit_are_bearing():
         ("a*y*z", 2),
         ("x*exp(y*z/x)", 3),
         ("sqrt(x**2 + y**2*z**2)", 3),
+        ("x*cos(y*z/x)", 1),
         ("a*y", 0),
         ("x + y", 0),
     ],
