@@ -46,7 +46,7 @@ class Archipelago:
         self.champions: list[tuple[int, Sum]] = []
         self._judge_afresh(problem, settlers)
         self.incumbents = [found for each in settlers if (found := self.referee.judge(each))]
-        self.schedule = Schedule(len(problem.pool), bool(problem.gate.units), self.rng)
+        self.schedule = Schedule(len(problem.pool), problem.gate.units, self.rng)
 
     def run(
         self, budget: Budget, reserve: float, n_jobs: int | None, observer: Observer

@@ -48,9 +48,8 @@ def weight_units(formula: Sum, units: Units) -> list[str]:
 
 def dimensions_of(formula: Sum, units: Units) -> Floats:
     """For a formula that need not have the target's unit."""
-    return (
-        _Analysis(units.vector, units.is_pure).of_sum(formula.terms, None).unit @ units.dimensions
-    )
+    measure = _Analysis(units.vector, units.is_pure).of_sum(formula.terms, None)
+    return measure.unit @ units.dimensions
 
 
 class _Measure(NamedTuple):

@@ -77,13 +77,8 @@ def description_cost(
     cost += CURVED_TREND * doubt(misfit) * sum(not is_straight(term) for term in formula.terms)
     for _, exponent in implied_powers(formula, units) if units else ():
         # So a dimensionless group costs little more than one column.
-        cost -= (
-            per_leaf
-            + PRODUCT
-            + _exponent_cost(exponent)
-            - DIVISION * (exponent < 0)
-            - IMPLIED_POWER
-        )
+        size = _exponent_cost(exponent) - DIVISION * (exponent < 0)
+        cost -= per_leaf + PRODUCT + size - IMPLIED_POWER
     return cost + _digits_cost(formula, _weight_cost(n_rows, misfit, is_law=bool(units)), misfit)
 
 

@@ -65,6 +65,8 @@ class Outlook:
 
 def _reduction(voyage: Voyage, rows: Table, meter: Meter, rng: Random) -> Reduction | None:
     gate, reduction = voyage.problem.gate, None
+    if voyage.plan.carries_on and (gate.monotonic or type(voyage.problem.loss) is not Loss):
+        return None  # Groups know neither, and the front must be refined under both.
     with suppress(ArithmeticError):
         if gate.units and rng.random() < BY_UNITS_SHARE:
             reduction = reduction_by_units(gate.units, np.random.default_rng(rng.getrandbits(63)))

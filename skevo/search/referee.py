@@ -139,9 +139,8 @@ class Referee:
         else:
             misfit, left_out = fit.misfit, _left_out_misfit(analysis, sample, leverages)
             if is_singular:
-                leverages[
-                    np.maximum(leverages, _shares_of_spikes(analysis)) > SINGULAR_LEVERAGE
-                ] = 1
+                shares = np.maximum(leverages, _shares_of_spikes(analysis))
+                leverages[shares > SINGULAR_LEVERAGE] = 1
         unchecked = _unchecked_misfit(sample, leverages, 0.0 if is_rounding else misfit)
         left_out = misfit if is_rounding and is_number(formula) else left_out + unchecked
 

@@ -20,9 +20,9 @@ POWERS = [constant(each) for each in (1, -1, 0.5, -0.5, 2, -2)]
 def resum(formula: Sum) -> Iterator[Sum]:
     """a + b*t -> a*(1 + k*t)**p or a*exp(k*t), also with another power of t."""
     terms = formula.terms
-    for lead, second in permutations(
-        terms if formula.weights and len(terms) <= MOST_TERMS else (), 2
-    ):
+    if not formula.weights or len(terms) > MOST_TERMS:
+        return
+    for lead, second in permutations(terms, 2):
         ratio = _ratio(second, lead)
         unit, degree = _primitive(ratio)
         # Higher powers of t are what the closed form is to account for.

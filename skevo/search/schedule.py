@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 from random import Random
 
+from skevo.search.consistency import unit_bearing_weights
 from skevo.search.guided_nursery import Thrift
 from skevo.search.referee import Finalist
+from skevo.search.units import Units
 
 ISLANDS_PER_ROUND = 4
 FIRST_WORK = 60e3
@@ -50,10 +52,10 @@ class Plan:
 
 
 class Schedule:
-    """With units, the table is taken to hold a law, and more islands look for it in groups."""
-
-    def __init__(self, n_rows: int, has_units: bool, rng: Random) -> None:
-        self.n_rows, self.has_units, self.rng = n_rows, has_units, rng
+    def __init__(self, n_rows: int, units: Units | None, rng: Random) -> None:
+        self.n_rows, self.units, self.rng = n_rows, units, rng
+        # Whether the champion's units balance with no help from its weights, as a law's do.
+        self.is_balanced = False
         self.n_rounds, self.work = 0, FIRST_WORK
         self.last_growth = 0
         self.transforms = {False: count(2), True: count()}
@@ -64,6 +66,8 @@ class Schedule:
         self.work = min(FIRST_WORK * WORK_GROWTH**self.n_rounds, MOST_WORK)
         self.n_rounds += 1
         self.last_growth = self.n_rounds if has_grown else self.last_growth
+        if self.units:
+            self.is_balanced = not any(unit_bearing_weights(champion.formula, self.units))
         noise = math.sqrt(min(champion.misfit, 1))
         many = round(min(MOST_ROWS, FEW_ROWS * (1 + ROWS_PER_NOISE * noise)))
         onward = self._carry_on(many)
@@ -77,11 +81,10 @@ class Schedule:
     def _plans(self, best_misfit: float, onward: Plan, many: int) -> list[Plan]:
         explorers = self._explorers(best_misfit, many)
         is_trend = best_misfit > TREND_MISFIT and self.n_rounds - self.last_growth < GROWTH_MEMORY
-        if is_trend and not self.has_units and self.n_rounds > EXPLORING_ROUNDS:
+        if is_trend and not self.is_balanced and self.n_rounds > EXPLORING_ROUNDS:
             brief = [replace(plan, work=self.work / 2) for plan in self.rng.sample(explorers, 2)]
-            return [
-                replace(onward, work=TREND_STAY * self.work, ambition=TREND_AMBITION)
-            ] * 2 + brief
+            ambitious = replace(onward, work=TREND_STAY * self.work, ambition=TREND_AMBITION)
+            return [ambitious, ambitious, *brief]
         return [*explorers[:2], onward, explorers[2]]
 
     def _is_due_for_polish(self, champion: Finalist) -> bool:
@@ -98,7 +101,7 @@ class Schedule:
         transformed = self._fresh(some, is_relative, transformed=True, seeks_symmetry=True)
         if self.n_rounds % 3 == 0:
             third = replace(self._carry_on(FEW_ROWS), is_relative=True)
-        elif self.has_units:
+        elif self.units:
             third = self._fresh(some, is_relative, seeks_symmetry=True)
         else:
             third = self._fresh(some, is_relative, transformed=self.n_rounds % 3 == 2)
@@ -111,7 +114,7 @@ class Schedule:
             self.work,
             Thrift(caution=ONWARD_CAUTION),
             carries_on=True,
-            seeks_symmetry=is_later and self.has_units,
+            seeks_symmetry=is_later and self.is_balanced,
             pursues=is_later,
         )
 

@@ -26,7 +26,7 @@ from skevo.search.shelves import monomial
 from skevo.search.space import Space
 from skevo.search.units import TARGET, Units
 
-UNIT_DRAWS = 3
+DRAWS_TO_CHOOSE_FROM = 3
 LARGEST_POWER = 6
 PREFACTOR_ONLY = 0.2  # Over narrow ranges columns can seem to merge, so sometimes none do.
 NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
@@ -68,7 +68,7 @@ class Reduction:
 def reduction_by_units(units: Units, rng: np.random.Generator) -> Reduction | None:
     """The plainest of a few draws; None if the law needs a constant that is no column."""
     inputs = range(len(units.dimensions) - 1)
-    draws = [units.draw_products(inputs, rng) for _ in range(UNIT_DRAWS)]
+    draws = [units.draw_products(inputs, rng) for _ in range(DRAWS_TO_CHOOSE_FROM)]
     tables = [np.vstack([scale, groups]) for groups, scale in draws if len(scale) and len(groups)]
     if not tables:
         return None
