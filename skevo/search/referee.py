@@ -6,7 +6,7 @@ handicap and by the formula's description length, which allows for the search's 
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,7 +26,9 @@ from skevo.search.views import sizes_of
 STEPS = 40
 NEGLIGIBLE_ROWS = 0.1  # A fit ends once a step removes less than this many rows' worth of error.
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
-NEARLY_SHARP = 1e-6  # From here on, a formula is scored both ways, so that rivals meet on a level.
+# From here on, a formula gains by being scored on relative error, and fully once its misfit is
+# `FADE` times smaller. A sudden gain would go to whichever rival first overfits past the line.
+NEARLY_SHARP, FADE = 1e-6, 1e4
 EXACT_FLOAT64_MISFIT = 1e-22  # what is left in numbers that were written with twelve digits
 EXACT_FLOAT32_MISFIT = 1e-13
 ROUNDING = 1e-15
@@ -79,7 +81,11 @@ class Referee:
         if verdict and (verdict.is_exact or not is_squared):
             return verdict
         ordinary = self._finalist(fit, self.absolute)
-        return verdict if verdict and verdict.score < ordinary.score else ordinary
+        if not verdict or verdict.score >= ordinary.score:
+            return ordinary
+        sharpness = math.log(NEARLY_SHARP / max(fit.misfit, verdict.misfit)) / math.log(FADE)
+        gain = min(sharpness, 1.0) * (ordinary.score - verdict.score)
+        return replace(verdict, score=ordinary.score - gain)
 
     def settle(self, start: Finalist, max_steps: int = STEPS) -> Finalist | None:
         """The best of a finalist as it is, and with its numbers freed and snapped afresh."""

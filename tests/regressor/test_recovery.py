@@ -17,6 +17,13 @@ def test_keplers_third_law_follows_from_the_six_planets():
     assert float(coefficient) == pytest.approx(365.25, rel=1e-3)
 
 
+@pytest.mark.parametrize("error", [1e-4, 3e-4, 1e-3, 3e-3])
+def test_a_power_law_keeps_its_exponent_however_precise_its_few_rows_are(error):
+    x = np.array([0.4, 0.7, 1.0, 1.5, 5.2, 9.5])
+    model = SymbolicRegressor(random_state=0).fit(x[:, None], 37.7 * x**1.5 * (1 + noise(6, error)))
+    assert model.formula_.to_strw() == "w[0]*x0**(3/2)"
+
+
 def test_eight_rows_of_steep_growth_give_more_than_a_constant():
     order = np.arange(8.0)[:, None]
     distances = [0.39, 0.72, 1.0, 1.52, 2.77, 5.2, 9.58, 19.22]
