@@ -18,11 +18,6 @@ from skevo.formula.operators import Operator
 from skevo.formula.tree import FormulaTree, default_names
 from skevo.formula.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.kernels.program import compile_kernels
-from skevo.running.budget import Budget, StopReason
-from skevo.running.checks import check_choice
-from skevo.running.progress import progress_bar
-from skevo.running.seeding import RandomStateLike, draw_seed
-from skevo.running.threads import reproducible_numerics
 from skevo.search.archipelago import Archipelago
 from skevo.search.finishing import MODEL_SELECTIONS, Finisher, seconds_to_reserve
 from skevo.search.gate import Gate
@@ -40,6 +35,11 @@ from skevo.search.space import (
 )
 from skevo.search.units import Units
 from skevo.search.watching import Callback, Watcher
+from skevo.utils.budget import Budget, StopReason
+from skevo.utils.checks import check_choice
+from skevo.utils.progress import progress_bar
+from skevo.utils.seeding import RandomStateLike, draw_seed
+from skevo.utils.threads import reproducible_numerics
 
 SECONDS_AFTER_INTERRUPT = 1e-3  # Finishing takes its own short grace on top of this.
 

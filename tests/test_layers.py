@@ -16,10 +16,10 @@ RESTS_ON = {
     "plotting": "formula",
     "formula": "fitting",
     "fitting": "kernels",
-    "kernels": "running",
-    "annealing": "running",
-    "grid": "running",
-    "running": None,
+    "kernels": "utils",
+    "annealing": "utils",
+    "grid": "utils",
+    "utils": None,
 }
 
 
@@ -71,4 +71,4 @@ def test_a_layer_imports_only_what_lies_below_it(layer):
 
 def test_no_modules_import_each_other_in_a_circle():
     order = list(TopologicalSorter(IMPORTS).static_order())  # A CycleError names the circle.
-    assert order.index("skevo.running.budget") < order.index("skevo.regressor")
+    assert order.index("skevo.utils.budget") < order.index("skevo.regressor")

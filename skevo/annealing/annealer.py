@@ -17,7 +17,7 @@ from skevo.annealing.population import cool_population, natural_size
 from skevo.annealing.scan import follow_trend, scan_axes
 from skevo.annealing.search import Search
 from skevo.annealing.walk import Schedule, walk
-from skevo.running.budget import StopReason
+from skevo.utils.budget import StopReason
 
 Descend = Callable[[Search, State], State]
 Stage = Callable[["Annealer"], None]

@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from skevo.annealing.space import Array
-from skevo.running.budget import Budget
+from skevo.utils.budget import Budget
 
 # From rows of x to their values. It may stop short, after one row at least, when time is up.
 Evaluate = Callable[[Array], list[float]]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skevo.annealing.space import Array
-from skevo.running.checks import checked_weights
+from skevo.utils.checks import checked_weights
 
 POWERS = {"squared_error": 2, "absolute_error": 1}
 # Reweighting divides by residuals. Those below this share of the mean count as that large.

@@ -27,10 +27,10 @@ from skevo.annealing.search import Search
 from skevo.annealing.space import Array, Space
 from skevo.annealing.sqp import descend_sqp
 from skevo.annealing.walk import Schedule
-from skevo.running.budget import Budget
-from skevo.running.checks import check_real
-from skevo.running.progress import progress_bar
-from skevo.running.seeding import RandomStateLike, draw_seed
+from skevo.utils.budget import Budget
+from skevo.utils.checks import check_real
+from skevo.utils.progress import progress_bar
+from skevo.utils.seeding import RandomStateLike, draw_seed
 
 SCIPY_OPTION_NAMES = {"maxiter": "max_iter", "maxfev": "maxfun", "disp": "verbose"}
 # A table of over MANY_ROWS is searched on a sample: enough rows to tell basins apart.

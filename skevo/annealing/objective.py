@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from skevo.annealing.constraints import Constraints
 from skevo.annealing.function import Evaluate, Function
 from skevo.annealing.space import Array, Space
-from skevo.running.budget import StopReason
+from skevo.utils.budget import StopReason
 
 # Under constraints, feasible energies end here, and infeasible ones begin far above.
 FEASIBLE_CEILING = 1e150

@@ -11,8 +11,8 @@ from scipy.optimize import OptimizeResult
 from skevo.annealing.history import History
 from skevo.annealing.objective import Objective, Stop
 from skevo.annealing.space import HORIZON
-from skevo.running.budget import Budget, StopReason
-from skevo.running.progress import Report
+from skevo.utils.budget import Budget, StopReason
+from skevo.utils.progress import Report
 
 # A change below this share of a value is lost in its last bit or two.
 ROUNDING = 3e-16

@@ -11,7 +11,7 @@ from sklearn.utils import check_scalar
 from skevo.annealing.objective import State
 from skevo.annealing.search import Search
 from skevo.annealing.space import Array
-from skevo.running.checks import check_choice, check_real
+from skevo.utils.checks import check_choice, check_real
 
 # With no cooling rate given, the walk ends this much colder than it began.
 TOTAL_COOLING = 1e-2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skevo.kernels.instructions import Floats
-from skevo.running.checks import check_real
+from skevo.utils.checks import check_real
 
 HUBER_THRESHOLD = 1.345  # robust deviations; 95% as efficient as least squares on Gaussian noise
 DEVIATION_PER_MEDIAN = 1.4826  # for Gaussian noise

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.kernels.rows import mix_rows
-from skevo.running.checks import checked_weights
+from skevo.utils.checks import checked_weights
 
 SMALLEST_TARGET = 1e-140
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 from skevo.formula.tree import FormulaTree
-from skevo.running.extras import import_extra
+from skevo.utils.extras import import_extra
 
 HEADINGS = ("", "complexity", "loss", "expected_loss", "formula")
 

@@ -32,7 +32,7 @@ from skevo.formula.vertex import (
 )
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program, compile_kernels
-from skevo.running.threads import reproducible_numerics
+from skevo.utils.threads import reproducible_numerics
 
 SHOWN_DIGITS = 6
 

@@ -18,7 +18,7 @@ import numpy as np
 from skevo.grid.board import Board, colors_at, colors_present, neighbor_steps, paint, tally
 from skevo.grid.fitness import neighbors_with, recolor
 from skevo.grid.randomness import below, random_bits, uniform
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 # About a tenth of a second: neither the clock nor Ctrl-C can end a kernel.
 MAX_WORK = 4_000_000

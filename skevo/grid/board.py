@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 EMPTY = -1
 CODE = np.int32

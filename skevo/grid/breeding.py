@@ -6,7 +6,7 @@ import numpy as np
 
 from skevo.grid.board import EMPTY, tally
 from skevo.grid.randomness import below, new_stream, uniform
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 # The usual choice: it favours the fit without handing the next generation to one individual.
 TOURNAMENT_SIZE = 3

@@ -4,7 +4,7 @@ import numpy as np
 
 from skevo.grid.board import CODE, Board, colors_at, colors_present
 from skevo.grid.randomness import below, new_seed, new_stream, shuffle, uniform
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 # Strips tile well when many colours have like counts; cuts suit all the other cases.
 STRIP_RATE = 0.25

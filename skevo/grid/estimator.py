@@ -24,9 +24,9 @@ from skevo.grid.labels import (
 )
 from skevo.grid.result import GridResult
 from skevo.grid.search import Evolution, Map, Outcome, Settings, search, warm_up
-from skevo.running.checks import check_choice
-from skevo.running.progress import progress_bar
-from skevo.running.seeding import RandomStateLike, draw_seed
+from skevo.utils.checks import check_choice
+from skevo.utils.progress import progress_bar
+from skevo.utils.seeding import RandomStateLike, draw_seed
 
 
 class _Batch(NamedTuple):

@@ -7,7 +7,7 @@ equal pairs when scattering.
 import numpy as np
 
 from skevo.grid.board import EMPTY, Board, neighbor_steps, paint, sorted_genes
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 
 @kernel()

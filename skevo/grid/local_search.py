@@ -11,7 +11,7 @@ from skevo.grid.board import Board, colors_at, colors_present, paint, tally
 from skevo.grid.construction import cut_into_regions
 from skevo.grid.fitness import recolor
 from skevo.grid.randomness import below, new_stream, uniform
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 # Enough for a few windows in one call, whatever the size of the grid.
 WORK_PER_CELL = 200

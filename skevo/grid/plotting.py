@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skevo.grid.board import EMPTY
-from skevo.running.extras import import_extra
+from skevo.utils.extras import import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

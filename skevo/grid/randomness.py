@@ -6,7 +6,7 @@ small grid takes to anneal.
 
 import numpy as np
 
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 
 def new_seed(rng: np.random.Generator) -> int:

@@ -16,10 +16,10 @@ from skevo.grid.construction import construct, cut_board
 from skevo.grid.fitness import count_pairs, score_bound, score_population, to_fitness
 from skevo.grid.local_search import improve
 from skevo.grid.randomness import new_seed
-from skevo.running.budget import Budget, StopReason
-from skevo.running.checks import check_choice, check_real
-from skevo.running.compiling import announce_compilation
-from skevo.running.progress import Report
+from skevo.utils.budget import Budget, StopReason
+from skevo.utils.checks import check_choice, check_real
+from skevo.utils.compiling import announce_compilation
+from skevo.utils.progress import Report
 
 # Local search costs far more than breeding, so it goes to this many leaders and one outsider.
 N_LEADERS = 3

@@ -11,7 +11,7 @@ from skevo.kernels import instructions as op
 from skevo.kernels import vector_math
 from skevo.kernels.external import call_external
 from skevo.kernels.instructions import Floats, Integers, plain_int
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 BLOCK_ROWS = 256  # keeps the values of a typical formula in the first-level cache
 

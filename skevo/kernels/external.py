@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from skevo.kernels.instructions import Floats
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 DIFFERENCE_STEP = 6e-6  # the cube root of the float64 spacing, best for central differences
 

@@ -20,7 +20,7 @@ from skevo.kernels.linear_algebra import (
     orthonormalize,
     project_out,
 )
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 FIRST_DAMPING = 1e-3
 LEAST_DAMPING = 1e-16

@@ -7,7 +7,7 @@ no Gram matrix is formed, so a column such as Unix time keeps its digits.
 import math
 
 from skevo.kernels.instructions import Floats
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 DEPENDENT = 1e-12  # a vector with less than this share outside the basis adds nothing to it
 

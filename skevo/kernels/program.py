@@ -10,7 +10,7 @@ import numpy as np
 from skevo.kernels import evaluation, least_squares, linear_algebra, rows, snapping, sparse
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats, Integers
-from skevo.running.compiling import announce_compilation
+from skevo.utils.compiling import announce_compilation
 
 # Past this, a logarithm and an exponential are quicker than multiplying, but lose negative bases.
 LARGEST_MULTIPLIED_POWER = 1024

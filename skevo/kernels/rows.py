@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.instructions import Floats
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with bits that follow no pattern: 2**64/golden ratio
 

@@ -12,7 +12,7 @@ import numpy as np
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats, Integers
 from skevo.kernels.linear_algebra import dot, invert, subtract
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 FINEST_ERROR = 1e-11  # relative; no weight is known better, however exact the fit
 REDUNDANT = 1e-9  # stands in for a zero pivot, which makes that weight free to choose

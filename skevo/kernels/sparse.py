@@ -10,7 +10,7 @@ import numpy as np
 
 from skevo.kernels.instructions import Floats, Integers, plain_int
 from skevo.kernels.linear_algebra import REORDERED_SUMS, dot, invert, subtract
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 NOVELTY = 1e-22  # A column with a smaller squared share outside the taken ones is not taken.
 EXACT = 1e-27

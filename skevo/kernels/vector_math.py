@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 # Fused multiply-add only: reordering would undo the exact argument reductions.
 elementwise = kernel(fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)

@@ -16,7 +16,6 @@ from joblib import Parallel, delayed, effective_n_jobs
 from skevo.fitting.loss import robust_deviation
 from skevo.formula.assembly import Assembly
 from skevo.formula.normal_form import Sum, is_number, number
-from skevo.running.budget import Budget, StopReason
 from skevo.search.hall import Hall
 from skevo.search.island import Island, visit
 from skevo.search.problem import Problem
@@ -25,6 +24,7 @@ from skevo.search.sample import Meter
 from skevo.search.schedule import Plan, Schedule
 from skevo.search.stopping import Effort
 from skevo.search.voyage import Harvest, Voyage
+from skevo.utils.budget import Budget, StopReason
 
 PROGRESS_NATS = 3.0
 WORK_BEFORE_WORKERS = 0.6e6  # Short fits end before they would have paid for starting workers.

@@ -18,7 +18,6 @@ from skevo.formula.normal_form import Sum, is_number
 from skevo.formula.storage import Record
 from skevo.formula.tree import FormulaTree, in_reading_order
 from skevo.formula.vertex import assemble, weights_of
-from skevo.running.budget import Budget
 from skevo.search.consistency import weight_units
 from skevo.search.gate import REFUSED, Gate
 from skevo.search.problem import POOL_ROWS, Problem
@@ -26,6 +25,7 @@ from skevo.search.ranking import pareto_front
 from skevo.search.referee import Finalist, Referee
 from skevo.search.sample import EXACT_MISFIT, Fit, Meter
 from skevo.search.views import sizes_of
+from skevo.utils.budget import Budget
 
 MODEL_SELECTIONS = ("auto", "accuracy", "score")
 KNEE_LOSS_RATIO = 1.5  # The knee is sought among formulas this near to the most accurate one.

@@ -23,9 +23,6 @@ from skevo.formula.tree import FormulaTree, checked_pair, default_names
 from skevo.formula.vertex import assemble
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
-from skevo.running.checks import check_real
-from skevo.running.seeding import RandomStateLike, draw_seed
-from skevo.running.threads import reproducible_numerics
 from skevo.search.finishing import record_of
 from skevo.search.gate import Gate
 from skevo.search.guide import Guide
@@ -40,6 +37,9 @@ from skevo.search.screening import screen
 from skevo.search.seeds import seeds
 from skevo.search.space import DEFAULT_MAX_COMPLEXITY, Space, resolve_constants, resolve_operators
 from skevo.search.variation import Variation
+from skevo.utils.checks import check_real
+from skevo.utils.seeding import RandomStateLike, draw_seed
+from skevo.utils.threads import reproducible_numerics
 
 LIBRARY_SIZE = 3000
 SAME_LOSS = 1e-6  # Losses this near are equal, and the simpler formula is the better.

@@ -11,7 +11,6 @@ import numpy as np
 from skevo.formula.editing import inputs_of
 from skevo.formula.normal_form import Sum
 from skevo.kernels.program import compile_kernels
-from skevo.running.threads import reproducible_numerics
 from skevo.search.guide import Guide
 from skevo.search.guided_nursery import nursery_for
 from skevo.search.hearing import hear
@@ -25,6 +24,7 @@ from skevo.search.screening import screen
 from skevo.search.seeds import seeds
 from skevo.search.survey import survey
 from skevo.search.voyage import Harvest, Voyage
+from skevo.utils.threads import reproducible_numerics
 
 MOST_PLAIN_WEIGHTS = 5  # An exact fit with more may be a series, so the island carries on.
 LIBRARY_VALUES_PER_WORK = 4.0  # so that building a library takes about a tenth of a stay

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skevo.running.checks import check_real
+from skevo.utils.checks import check_real
 
 
 @dataclass(frozen=True)

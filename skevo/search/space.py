@@ -26,7 +26,7 @@ from skevo.formula.operators import (
     resolve_operator,
 )
 from skevo.formula.vertex import MOST_DEPTH
-from skevo.running.checks import check_choice, check_real
+from skevo.utils.checks import check_choice, check_real
 
 # With the relative probability of being drawn, which matters among the functions.
 DEFAULT_OPERATORS = {

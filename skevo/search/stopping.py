@@ -1,8 +1,8 @@
 """When a search has done enough."""
 
-from skevo.running.budget import Budget, StopReason
 from skevo.search.description import doubt
 from skevo.search.referee import Finalist
+from skevo.utils.budget import Budget, StopReason
 
 DEFAULT_WORK = 8e6  # about ten seconds
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from skevo.kernels.instructions import Floats
-from skevo.running.extras import import_extra
+from skevo.utils.extras import import_extra
 
 TARGET = -1  # in place of a column
 TOLERANCE = 1e-9

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from skevo.formula.normal_form import Sum
 from skevo.formula.tree import FormulaTree
 from skevo.formula.vertex import assemble
-from skevo.running.budget import Budget
-from skevo.running.progress import Report
 from skevo.search.archipelago import Archipelago
 from skevo.search.finishing import record_of
+from skevo.utils.budget import Budget
+from skevo.utils.progress import Report
 
 SHOWN_CHARACTERS = 70
 

@@ -8,7 +8,7 @@ from skevo import ColorGridGA
 from skevo.grid.board import EMPTY, build_board, sorted_genes, to_grid
 from skevo.grid.fitness import score_bound, score_population
 from skevo.grid.search import Evolution, Settings
-from skevo.running.budget import Budget
+from skevo.utils.budget import Budget
 
 PLAIN = {"init": "random", "local_search": False}
 

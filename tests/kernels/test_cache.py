@@ -1,9 +1,9 @@
 import runpy
 
-from skevo.running import compiling
+from skevo.utils import compiling
 
 SOURCE = """
-from skevo.running.compiling import kernel
+from skevo.utils.compiling import kernel
 
 @kernel()
 def double(x):

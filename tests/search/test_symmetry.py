@@ -11,12 +11,12 @@ from skevo.fitting.loss import Loss
 from skevo.fitting.table import Table
 from skevo.formula.conversion import to_normal_form
 from skevo.formula.editing import inputs_of, substituted
-from skevo.running.threads import reproducible_numerics
 from skevo.search.gate import Gate
 from skevo.search.sample import Meter, Sample
 from skevo.search.space import DEFAULT_OPERATORS, Space, resolve_constants, resolve_operators
 from skevo.search.survey import survey
 from skevo.search.symmetry import Reduction, reduction_by_gradients, reduction_by_units
+from skevo.utils.threads import reproducible_numerics
 from tests.search import support
 
 X = np.random.default_rng(0).uniform(1, 3, (128, 4))

@@ -7,7 +7,7 @@ from numbers import Integral
 
 from sklearn.utils import check_scalar
 
-from skevo.running.checks import check_real
+from skevo.utils.checks import check_real
 
 
 class StopReason(StrEnum):

@@ -1,8 +1,8 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from skevo.running import threads
-from skevo.running.threads import reproducible_numerics
+from skevo.utils import threads
+from skevo.utils.threads import reproducible_numerics
 
 
 def blas_threads():

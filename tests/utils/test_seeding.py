@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from skevo.running.seeding import draw_seed
+from skevo.utils.seeding import draw_seed
 
 
 @pytest.mark.parametrize("source", [int, np.int64, np.random.RandomState, np.random.default_rng])

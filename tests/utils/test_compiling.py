@@ -1,6 +1,6 @@
 from numba.core.dispatcher import Dispatcher
 
-from skevo.running.compiling import announce_compilation, kernel
+from skevo.utils.compiling import announce_compilation, kernel
 
 
 def test_a_kernel_works_with_no_writable_cache_and_says_once_that_it_compiles(monkeypatch, capsys):

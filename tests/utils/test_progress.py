@@ -1,6 +1,6 @@
 import pytest
 
-from skevo.running.progress import progress_bar
+from skevo.utils.progress import progress_bar
 
 
 def test_a_silent_run_prints_and_describes_nothing(capsys):

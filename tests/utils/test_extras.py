@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from skevo.running.extras import import_extra
+from skevo.utils.extras import import_extra
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from skevo.running import budget
-from skevo.running.budget import Budget, StopReason
+from skevo.utils import budget
+from skevo.utils.budget import Budget, StopReason
 
 
 def test_each_limit_is_named_when_it_is_reached(monkeypatch):
