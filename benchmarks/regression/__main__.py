@@ -4,12 +4,12 @@ import argparse
 import math
 import time
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 
 from .methods import METHODS
 from .report import progress_line
-from .results import Results, Run
+from .results import Results, Run, pooled
 from .running import Attempt, carry_out
 from .srbench import passes_srbench
 from .suites import SUITES
@@ -18,7 +18,7 @@ from .suites import SUITES
 def _read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.regression", description=__doc__)
     add = parser.add_argument
-    add("--data", type=Path, help="the folder with equations.json, strogatz/ and tables/")
+    add("--data", type=Path, help="the folder of equations and tables")
     add("--suite", nargs="+", required=True, choices=SUITES, metavar="S", help="%(choices)s")
     add(
         "--methods",
@@ -27,10 +27,10 @@ def _read_options() -> argparse.Namespace:
         metavar="M",
         help="%(choices)s (default: run skevo, or report on all)",
     )
-    add("--seconds", type=float, default=10.0, help="the time for each fit (default: 10)")
+    add("--seconds", type=float, default=0.0, help="a time limit (default: none; peers get 10)")
     add("--every", type=int, default=1, metavar="N", help="take every Nth problem")
     add("--only", nargs="+", metavar="NAME", help="take these problems or tables")
-    add("--seed", type=int, default=0, help="seeds the rows and the methods (default: 0)")
+    add("--seed", type=int, nargs="+", default=[0], help="for rows and methods (default: 0)")
     add("--jobs", type=int, default=1, help="fits to run at once, each on one thread")
     add("--results", type=Path, default=Path(__file__).parents[1] / "results", metavar="FOLDER")
     add("--rerun", action="store_true", help="discard the stored results of these fits first")
@@ -38,8 +38,8 @@ def _read_options() -> argparse.Namespace:
     add("--srbench", action="store_true", help="fit nothing; apply SRBench's rule to the results")
     add("--report", action="store_true", help="fit nothing; summarise the results")
     options = parser.parse_args()
-    if options.every < 1 or options.seconds <= 0:
-        parser.error("--every and --seconds must be positive")
+    if options.every < 1 or options.seconds < 0:
+        parser.error("--every must be positive, and --seconds must not be negative")
     needs_data = any(SUITES[suite].needs_data for suite in options.suite)
     if needs_data and not (options.data or options.report or options.srbench):
         parser.error("these suites need --data")
@@ -60,8 +60,8 @@ def _pending_attempts(options: argparse.Namespace) -> Iterator[Attempt]:
         ]
         if not selected:
             print(f"{suite}: no problem is selected")
-        for method in options.methods or ["skevo"]:
-            run = Run(options.results, suite, method, options.seconds, options.seed)
+        for seed, method in product(options.seed, options.methods or ["skevo"]):
+            run = Run(options.results, suite, method, options.seconds, seed)
             if options.rerun:
                 run.forget(problem.name for _, problem in selected)
             done = run.read()
@@ -72,7 +72,7 @@ def _pending_attempts(options: argparse.Namespace) -> Iterator[Attempt]:
 
 def _stored_results(suite: str, options: argparse.Namespace) -> Results:
     results = {}
-    for run in Run.find_all(options.results, suite, options.seed):
+    for run in (run for seed in options.seed for run in Run.find_all(options.results, suite, seed)):
         records = [
             r for r in run.read().values() if _is_selected(r["name"], r["position"], options)
         ]
@@ -106,7 +106,7 @@ def main() -> None:
     for suite in options.suite:
         if options.srbench:
             _apply_srbench(_stored_results(suite, options))
-        results = _stored_results(suite, options)
+        results = pooled(_stored_results(suite, options))
         print(f"## {suite}\n\n{SUITES[suite].summarise(results) if results else 'No results.'}\n")
 
 

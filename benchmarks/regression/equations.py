@@ -44,6 +44,7 @@ class Equation:
     inputs: dict[str, Range]
     units: str | None = None
     trajectory: Path | None = None
+    n_rows: int = 1000
 
     @cached_property
     def truth(self) -> sympy.Expr:
@@ -72,8 +73,10 @@ def law(name: str, text: str, /, **ranges: tuple[Any, ...]) -> Equation:
     return Equation(name, text, {symbol: Range(*span) for symbol, span in ranges.items()})
 
 
-def load_equations(data: Path, collections: tuple[str, ...]) -> list[Equation]:
-    entries = json.loads((data / "equations.json").read_text())
+def load_equations(
+    data: Path, collections: tuple[str, ...], file: str = "equations.json"
+) -> list[Equation]:
+    entries = json.loads((data / file).read_text())
     return [
         Equation(
             entry["name"],
@@ -81,6 +84,7 @@ def load_equations(data: Path, collections: tuple[str, ...]) -> list[Equation]:
             {variable["name"]: _read_range(variable) for variable in entry["variables"]},
             _pint_units(entry.get("output_units")),
             data / entry["data"] if "data" in entry else None,
+            entry.get("rows", Equation.n_rows),
         )
         for entry in entries
         if entry["suite"] in collections

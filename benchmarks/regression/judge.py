@@ -50,7 +50,7 @@ def judge(formula: sympy.Expr, equation: Equation, rng: np.random.Generator) -> 
     if size(formula) > (limit := 2 * size(equation.truth) + 4):
         return Verdict(r2, f"has {size(formula)} nodes, over {limit}")
 
-    floats = _refit(formula, X_refit, y_refit)
+    floats = refitted_floats(formula, X_refit, y_refit, _row_scale(y_refit))
     if _dust(formula, X, y, floats) - _offset(formula):
         return Verdict(r2, "a term vanishes when refitted")
 
@@ -119,8 +119,10 @@ def _free_floats(formula: sympy.Expr) -> dict[Place, float]:
     }
 
 
-def _refit(formula: sympy.Expr, X: np.ndarray, y: np.ndarray) -> dict[Place, float]:
-    """Minimise the rows' errors over each float's relative change, so magnitudes do not matter."""
+def refitted_floats(
+    formula: sympy.Expr, X: np.ndarray, y: np.ndarray, sigma: np.ndarray
+) -> dict[Place, float]:
+    """Least squares over each float's relative change, so that magnitudes do not matter."""
     start = _free_floats(formula)
     if not start:
         return start
@@ -130,7 +132,8 @@ def _refit(formula: sympy.Expr, X: np.ndarray, y: np.ndarray) -> dict[Place, flo
         return {place: value * (1 + change) for (place, value), change in pairs}
 
     def residuals(changes: np.ndarray) -> np.ndarray:
-        errors = _errors(evaluate(formula, X, changed(changes)), y, y)
+        with np.errstate(all="ignore"):
+            errors = (evaluate(formula, X, changed(changes)) - y) / sigma
         return np.nan_to_num(errors, nan=_HUGE_RESIDUAL).clip(-_HUGE_RESIDUAL, _HUGE_RESIDUAL)
 
     def jacobian(changes: np.ndarray) -> np.ndarray:

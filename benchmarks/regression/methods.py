@@ -13,9 +13,9 @@ def _fit_skevo(task: Task) -> Fit:
     from skevo import SymbolicRegressor
 
     model = SymbolicRegressor(
-        max_time=task.seconds, n_jobs=1, random_state=task.seed, **task.knowledge
+        max_time=task.time_limit, n_jobs=1, random_state=task.seed, **task.knowledge
     )
-    return Fit.of_formula(task.time(model.fit), model.sympy(), model.pareto_front_)
+    return Fit.of_formula(task.time(model.fit), model.sympy(), model)
 
 
 def _fit_skevo_without(move: str, task: Task) -> Fit:

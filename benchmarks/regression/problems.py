@@ -17,7 +17,7 @@ from .results import Record
 from .tables import Table, read_rows
 
 N_SPLITS = 3
-_N_EQUATION_ROWS = 1000
+N_SHORT_SPLITS = 10
 _MAX_TRAINING_ROWS = 10_000
 # A gross outlier's distance from the truth, in root mean squares of the target.
 _OUTLIER_DISTANCE = (3, 10)
@@ -34,7 +34,7 @@ class Problem(ABC):
         """Return the fields that need no fit, with the scores that a failed fit gets."""
 
     @abstractmethod
-    def pose(self, seconds: float, seed: int) -> Task: ...
+    def pose(self, seconds: float | None, seed: int) -> Task: ...
 
     @abstractmethod
     def score(self, fit: Fit, seed: int) -> Record: ...
@@ -65,10 +65,11 @@ class Recovery(Problem):
             "r2": -1.0,
         }
 
-    def pose(self, seconds: float, seed: int) -> Task:
+    def pose(self, seconds: float | None, seed: int) -> Task:
         rng = named_rng(self.name, "training", seed)
         trajectory = self.equation.trajectory
-        X, y = read_rows(trajectory) if trajectory else self.equation.draw(_N_EQUATION_ROWS, rng)
+        n_rows = self.equation.n_rows
+        X, y = read_rows(trajectory) if trajectory else self.equation.draw(n_rows, rng)
         root_mean_square = np.hypot.reduce(y) / np.sqrt(len(y))
         errors = rng.normal(0, self.noise, len(y))
         gross = rng.choice(len(y), round(self.outliers * len(y)), replace=False)
@@ -98,6 +99,7 @@ class Prediction(Problem):
 
     table: Table
     split: int
+    n_splits: int = N_SPLITS
 
     @property
     def name(self) -> str:
@@ -107,10 +109,10 @@ class Prediction(Problem):
         return {"table": self.table.name, "group": self.table.group, "r2": -1.0}
 
     def _split_rows(self, seed: int) -> list[np.ndarray]:
-        state = N_SPLITS * seed + self.split
+        state = self.n_splits * seed + self.split
         return train_test_split(*read_rows(self.table.path), test_size=0.25, random_state=state)
 
-    def pose(self, seconds: float, seed: int) -> Task:
+    def pose(self, seconds: float | None, seed: int) -> Task:
         X, _, y, _ = self._split_rows(seed)
         return Task(X[:_MAX_TRAINING_ROWS], y[:_MAX_TRAINING_ROWS], seconds, seed)
 
@@ -132,7 +134,7 @@ class Rediscovery(Problem):
     def describe(self) -> Record:
         return {"truth": self.table.formula, "columns": self.table.columns(), "r2": -1.0}
 
-    def pose(self, seconds: float, seed: int) -> Task:
+    def pose(self, seconds: float | None, seed: int) -> Task:
         return Task(*read_rows(self.table.path), seconds, seed)
 
     def score(self, fit: Fit, seed: int) -> Record:
@@ -141,7 +143,11 @@ class Rediscovery(Problem):
 
 
 class CertifiedFit(Rediscovery):
-    """Have on the front a formula within 1% of NIST's residual, with at most one more weight."""
+    """Have on the front a formula within 1% of NIST's residual, with at most one more weight.
+
+    `is_chosen` says that `formula_` is the certified form, told by its number of weights and its
+    residual, or has fewer weights and no larger a residual.
+    """
 
     def _certificate(self) -> tuple[str, int, float]:
         """Return the certified model, its number of weights and its residual sum of squares."""
@@ -162,7 +168,14 @@ class CertifiedFit(Rediscovery):
             return float(np.nan_to_num(ratio, nan=np.finfo(float).max))
 
         scores = super().score(fit, seed)
-        eligible = [member for member in fit.front if len(member.weights) <= n_weights + 1]
+        chosen = fit.model.formula_
+        n_fewer, ratio = n_weights - len(chosen.weights), residual_ratio(chosen)
+        scores["is_chosen"] = (n_fewer > 0 and ratio <= 1) or (
+            not n_fewer and abs(ratio - 1) < 1e-4
+        )
+        eligible = [
+            member for member in fit.model.pareto_front_ if len(member.weights) <= n_weights + 1
+        ]
         if not eligible:
             return scores | {"failure": "no front member has few enough weights"}
         best = min(eligible, key=residual_ratio)

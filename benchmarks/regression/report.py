@@ -1,13 +1,18 @@
 """Markdown summaries of stored results, and the line printed for each fit."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import mean, median
+from operator import itemgetter
+from statistics import geometric_mean, mean, median
 
 from .results import Record, Results, Run
 
 _MAX_LINE_FORMULA = 120
+_SURE = 0.9  # the first rival's probability
+_BAD_RATIO = 3  # to the oracle's error
+_WORST_RATIO = 1e6  # what an overflow or a failed fit counts as
 
 
 def progress_line(run: Run, record: Record, held_out: bool) -> str:
@@ -35,7 +40,7 @@ def recovery(results: Results) -> str:
         ]
 
     header = ["Method", "Recovered", "Within 1 s", "SRBench's rule", "Size / true", "Seconds"]
-    table = _markdown(header, [row(*result) for result in results.items()])
+    table = markdown(header, [row(*result) for result in results.items()])
     return f"{table}\n\nSizes, of recovered formulas, and seconds are medians."
 
 
@@ -47,7 +52,7 @@ def recovery_with_failures(results: Results) -> str:
         if record["failure"]
     ]
     header = ["Method", "Problem", "Failure", "Truth", "Found"]
-    return _paragraphs(recovery(results), _markdown(header, failures))
+    return paragraphs(recovery(results), markdown(header, failures))
 
 
 def accuracy(results: Results) -> str:
@@ -60,7 +65,7 @@ def accuracy(results: Results) -> str:
         }
         within = {run: records for run, records in within.items() if records}
         sections += [f"### {group}", _accuracy_summary(within), _accuracy_by_table(within)]
-    return _paragraphs(*sections)
+    return paragraphs(*sections)
 
 
 def _accuracy_summary(results: Results) -> str:
@@ -77,12 +82,12 @@ def _accuracy_summary(results: Results) -> str:
         for run, records in results.items()
     ]
     header = ["Method", "Fits", "Mean R2", "Median R2", "Median size", "Seconds", "R2 below 0"]
-    return _paragraphs(_markdown(header, rows), _against_operon(results), _against_ridge(results))
+    return paragraphs(markdown(header, rows), _against_operon(results), _against_ridge(results))
 
 
 def _against_operon(results: Results) -> str:
     rows = []
-    for run, reference, ours, theirs in _pairings(results, "pyoperon"):
+    for run, reference, ours, theirs in pairings(results, "pyoperon"):
         our_means, their_means = _table_means(ours), _table_means(theirs)
         level = sum(our_means[table] >= r2 - 0.002 for table, r2 in their_means.items())
         our_sizes, their_sizes = _present(ours, "size"), _present(theirs, "size")
@@ -98,12 +103,12 @@ def _against_operon(results: Results) -> str:
             ]
         )
     header = ["Method", "Against", "Tables within 0.002 or ahead", "Mean R2 gain", "Size ratio"]
-    return _markdown(header, rows)
+    return markdown(header, rows)
 
 
 def _against_ridge(results: Results) -> str:
     rows = []
-    for run, _, ours, theirs in _pairings(results, "ridge"):
+    for run, _, ours, theirs in pairings(results, "ridge"):
         disasters = [
             our["name"]
             for our, their in zip(ours, theirs, strict=True)
@@ -115,20 +120,20 @@ def _against_ridge(results: Results) -> str:
         ]
         rows.append([run, ", ".join(disasters) or "none", ", ".join(behind) or "none"])
     header = ["Method", "Fits below -0.25 where ridge is positive", "Tables 0.1 below ridge"]
-    return _markdown(header, rows)
+    return markdown(header, rows)
 
 
-def _pairings(results: Results, method: str) -> list[tuple[Run, Run, list[Record], list[Record]]]:
+def pairings(results: Results, method: str) -> list[tuple[Run, Run, list[Record], list[Record]]]:
     """Pair each other method's runs with the longest run of `method`, on the fits both have."""
     reference = max((run for run in results if run.method == method), default=None)
     if reference is None:
         return []
-    theirs = {record["name"]: record for record in results[reference]}
+    key = itemgetter("name", "seed")
+    theirs = {key(record): record for record in results[reference]}
     return [
-        (run, reference, ours, [theirs[record["name"]] for record in ours])
+        (run, reference, ours, [theirs[key(record)] for record in ours])
         for run, records in results.items()
-        if run.method != method
-        and (ours := [record for record in records if record["name"] in theirs])
+        if run.method != method and (ours := [each for each in records if key(each) in theirs])
     ]
 
 
@@ -138,7 +143,7 @@ def _accuracy_by_table(results: Results) -> str:
         [table, *(f"{column[table]:.3f}" if table in column else "" for column in means)]
         for table in sorted(set().union(*means))
     ]
-    return _markdown(["Table", *results], rows)
+    return markdown(["Table", *results], rows)
 
 
 def _table_means(records: list[Record]) -> dict[str, float]:
@@ -149,9 +154,56 @@ def _table_means(records: list[Record]) -> dict[str, float]:
     return {table: mean(splits) for table, splits in scores.items()}
 
 
+def small_experiments(results: Results) -> str:
+    def row(run: Run, records: list[Record]) -> list[object]:
+        sure = [record for record in records if record.get("probability", 0) > _SURE]
+        inside, beyond = (
+            [min(record.get(region, math.inf), _WORST_RATIO) for record in records if keep(record)]
+            for region, keep in (("inside", bool), ("beyond", lambda each: each.get("beyond")))
+        )
+        return [
+            run,
+            len(records),
+            _share(not record["failure"] for record in records),
+            _share(_present(records, "among_rivals")),
+            f"{geometric_mean(inside):.2f}",
+            f"{geometric_mean(beyond):.2f}",
+            _share(ratio > _BAD_RATIO for ratio in inside),
+            _share(_present(records, "covered_inside")),
+            _share(_present(records, "covered_beyond")),
+            _share(record in sure for record in records),
+            _share(not record["failure"] for record in sure),
+            _median(_present(records, "seconds")),
+        ]
+
+    header = ["Method", "Fits", "True form", "Among five", "Inside", "Beyond", "Bad"]
+    header += ["Covered inside", "Covered beyond", "Sure", "True when sure", "Seconds"]
+    return markdown(header, [row(*result) for result in results.items()])
+
+
+def measured_curves(results: Results) -> str:
+    """R2 of the pooled predictions of each table's folds."""
+    columns = []
+    for records in results.values():
+        losses: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        for record in records:
+            losses[record["table"]][record["seed"]] += 1 - record["r2"]
+        scores = {name: mean(max(1 - x, 0) for x in loss.values()) for name, loss in losses.items()}
+        columns.append({"Mean": mean(scores.values()), **scores})
+    rows = [
+        [name, *(f"{column[name]:.3f}" if name in column else "" for column in columns)]
+        for name in max(columns, key=len)
+    ]
+    return markdown(["Table", *results], rows)
+
+
 def certified_fits(results: Results) -> str:
     counts = [
-        [run, _out_of(sum(not record["failure"] for record in records), records)]
+        [
+            run,
+            _out_of(sum(not record["failure"] for record in records), records),
+            _out_of(sum(record.get("is_chosen", False) for record in records), records),
+        ]
         for run, records in results.items()
     ]
     rows = [
@@ -166,7 +218,9 @@ def certified_fits(results: Results) -> str:
         for record in records
     ]
     header = ["Method", "Set", "Residual", "Weights", "Certified", "Best on the front", "Chosen"]
-    return _paragraphs(_markdown(["Method", "Matched"], counts), _markdown(header, rows))
+    return paragraphs(
+        markdown(["Method", "On the front", "Chosen"], counts), markdown(header, rows)
+    )
 
 
 def rediscoveries(results: Results) -> str:
@@ -181,7 +235,7 @@ def rediscoveries(results: Results) -> str:
         for run, records in results.items()
         for record in records
     ]
-    return _markdown(["Method", "Set", "Accepted", "Chosen", "R2"], rows)
+    return markdown(["Method", "Set", "Accepted", "Chosen", "R2"], rows)
 
 
 def _readable(record: Record, key: str) -> str:
@@ -205,14 +259,19 @@ def _median(values: Iterable[float]) -> str:
     return f"{median(values):.3g}" if values else ""
 
 
+def _share(values: Iterable[float]) -> str:
+    values = list(values)
+    return f"{sum(values) / len(values):.1%}" if values else ""
+
+
 def _out_of(count: int, whole: Sequence[object]) -> str:
     return f"{count} of {len(whole)}"
 
 
-def _markdown(header: Sequence[object], rows: Sequence[Sequence[object]]) -> str:
+def markdown(header: Sequence[object], rows: Sequence[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows] if rows else []
     return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in lines)
 
 
-def _paragraphs(*texts: str) -> str:
+def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))

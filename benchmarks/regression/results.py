@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True, order=True)
 class Run:
-    """One method on one suite, with one time limit and one seed."""
+    """One method on one suite, with one time limit, 0 for none, and one seed."""
 
     folder: Path
     suite: str
@@ -32,7 +32,7 @@ class Run:
         return self.folder / self.suite / f"{self.method}_{self.seconds:g}s_seed{self.seed}.jsonl"
 
     def __str__(self) -> str:
-        return f"{self.method}, {self.seconds:g} s"
+        return f"{self.method}, {self.seconds:g} s" if self.seconds else self.method
 
     def read(self) -> dict[str, Record]:
         """Return the records by problem. A later line replaces an earlier one."""
@@ -54,3 +54,12 @@ class Run:
 
 
 Results = dict[Run, list[Record]]
+
+
+def pooled(results: Results) -> Results:
+    """One run for all of a method's seeds. Each record notes its own."""
+    merged: Results = {}
+    for run, records in results.items():
+        noted = [record | {"seed": run.seed} for record in records]
+        merged.setdefault(replace(run, seed=0), []).extend(noted)
+    return merged

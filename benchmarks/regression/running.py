@@ -35,7 +35,7 @@ def carry_out(attempts: Iterable[Attempt], n_jobs: int) -> Iterator[tuple[Run, R
 
 def _carry_out(attempt: Attempt) -> tuple[Run, Record]:
     run, problem = attempt.run, attempt.problem
-    task = problem.pose(run.seconds, run.seed)
+    task = problem.pose(run.seconds or None, run.seed)
     _warm_up(run, task)
     record = {"name": problem.name, "position": attempt.position, "failure": None}
     record |= problem.describe()
@@ -57,5 +57,5 @@ def _warm_up(run: Run, task: Task) -> None:
     threadpool_limits(1)
     # Reversed targets have no formula, so the whole search is exercised and nothing is learnt.
     X, y = task.X[:_WARM_UP_ROWS], task.y[:_WARM_UP_ROWS][::-1]
-    METHODS[run.method](replace(task, X=X, y=y, seconds=_WARM_UP_SECONDS, is_warm_up=True))
+    METHODS[run.method](replace(task, X=X, y=y, time_limit=_WARM_UP_SECONDS, is_warm_up=True))
     _warmed_up.add(run)

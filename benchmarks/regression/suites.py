@@ -7,9 +7,12 @@ from typing import Any
 
 from . import report
 from .equations import Equation, load_equations
+from .experiments import DESIGNS, Experiment, load_curves
 from .laws import LAWS
+from .measured_curves import load_curve_folds
 from .practice_laws import PRACTICE_LAWS
 from .problems import (
+    N_SHORT_SPLITS,
     N_SPLITS,
     CertifiedFit,
     Prediction,
@@ -33,6 +36,16 @@ _CLASSIC = (
     "rational",
     "vladislavleva",
 )
+_HARDER = (
+    "classic",
+    "livermore2",
+    "surfaces",
+    "engineering",
+    "phybench",
+    "lsr_transform",
+    "eponymous",
+)
+_MOST_SHORT_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,24 @@ def _table_splits(data: Path) -> list[Problem]:
     return [Prediction(table, split) for split in range(N_SPLITS) for table in tables]
 
 
+def _short_table_splits(data: Path) -> list[Problem]:
+    tables = load_tables(data, "blackbox", "friedman")
+    return [
+        Prediction(table, split, N_SHORT_SPLITS)
+        for split in range(N_SHORT_SPLITS)
+        for table in tables
+        if table.n_rows <= _MOST_SHORT_ROWS
+    ]
+
+
+def _harder_equations(data: Path) -> list[Problem]:
+    return [Recovery(each) for each in load_equations(data, _HARDER, "harder_equations.json")]
+
+
+def _experiments(data: Path) -> list[Problem]:
+    return [Experiment(curve, design) for curve in load_curves(data) for design in DESIGNS]
+
+
 SUITES = {
     "feynman": _published("feynman"),
     "feynman-1": _published("feynman", noise=0.01),
@@ -81,9 +112,13 @@ SUITES = {
     "strogatz": _published("strogatz"),
     "srsd": _published("srsd_easy", "srsd_medium", "srsd_hard"),
     "classic": _published(*_CLASSIC),
+    "harder": Suite(_harder_equations),
     "laws": _textbook(LAWS, summarise=report.recovery, held_out=True),
     "practice-laws": _textbook(PRACTICE_LAWS),
     "tables": Suite(_table_splits, report.accuracy),
+    "short-tables": Suite(_short_table_splits, report.accuracy),
+    "experiments": Suite(_experiments, report.small_experiments),
+    "curves": Suite(load_curve_folds, report.measured_curves),
     "nist": Suite(
         lambda data: [CertifiedFit(table) for table in load_tables(data, "nist")],
         report.certified_fits,

@@ -16,6 +16,7 @@ class Table:
     path: Path
     formula: str
     notes: str
+    n_rows: int
 
     def columns(self) -> list[str]:
         with gzip.open(self.path, "rt") as lines:
@@ -32,6 +33,7 @@ def load_tables(data: Path, *groups: str) -> list[Table]:
                 folder / f"{row['name']}.csv.gz",
                 row["formula"],
                 row["notes"],
+                int(row["rows"]),
             )
             for row in csv.DictReader(index)
             if row["group"] in groups
