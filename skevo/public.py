@@ -1,10 +1,11 @@
 """The names that users import from `skevo`."""
 
 from skevo.annealing import AnnealingMinimizer
-from skevo.fitting.loss import Quantile
-from skevo.formula.front import ParetoFront
-from skevo.formula.numbers import CONSTANTS_OPERATIONS
-from skevo.formula.operators import (
+from skevo.estimators.formula_population import FormulaPopulation
+from skevo.estimators.monitoring import SearchState
+from skevo.estimators.regressor import SymbolicRegressor
+from skevo.expression.numbers import CONSTANTS_OPERATIONS
+from skevo.expression.operators import (
     ARGS_OPERATIONS,
     COMPL_OPERATIONS,
     FUNC_OPERATIONS,
@@ -23,14 +24,13 @@ from skevo.formula.operators import (
     fsum,
     ftanh,
 )
-from skevo.formula.tree import FormulaTree
-from skevo.formula.undefined import UndefinedRowsWarning
-from skevo.formula.vertex import FormulaVertex
+from skevo.expression.vertex import FormulaVertex
+from skevo.fitting.likelihoods import Quantile
 from skevo.grid import ColorGridGA, GridResult
+from skevo.model.front import ParetoFront
+from skevo.model.tree import FormulaTree
+from skevo.model.undefined import UndefinedRowsWarning
 from skevo.plotting import FormulaTreeDisplay, ParetoFrontDisplay, SearchProgressDisplay
-from skevo.regressor import SymbolicRegressor
-from skevo.search.formula_population import FormulaPopulation
-from skevo.search.watching import SearchState
 
 __all__ = [
     "ARGS_OPERATIONS",

@@ -3,10 +3,10 @@
 import numpy as np
 
 from skevo import CONSTANTS_OPERATIONS, FormulaTree, FormulaVertex
-from skevo.formula.conversion import to_normal_form
-from skevo.formula.operators import BUILT_IN
-from skevo.formula.storage import Record
-from skevo.formula.vertex import constant_vertex, operation
+from skevo.expression.conversion import to_normal_form
+from skevo.expression.operators import BUILT_IN
+from skevo.expression.vertex import constant_vertex, operation
+from skevo.model.record import Record
 
 NAMES = ("x", "y", "z")
 FUNCTIONS = {

@@ -1,8 +1,10 @@
 """Imports point one way, as docs/architecture.md describes."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -10,17 +12,14 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "skevo"
 
 # Each layer may import the one that it rests on, and whatever that one may.
-RESTS_ON = {
-    "regressor": "search",
-    "search": "formula",
-    "plotting": "formula",
-    "formula": "fitting",
-    "fitting": "kernels",
-    "kernels": "utils",
-    "annealing": "utils",
-    "grid": "utils",
-    "utils": None,
-}
+CHAIN = [
+    "estimators",
+    *(f"search.{name}" for name in ("islands", "evolution", "initialization", "mutation")),
+    *(f"search.{name}" for name in ("transforms", "library", "scoring", "constraints")),
+    *("search", "model", "fitting", "expression.io", "expression", "kernels", "utils", None),
+]
+RESTS_ON = dict(pairwise(CHAIN)) | {"plotting": "model", "annealing": "utils", "grid": "utils"}
+MOST_MODULES = 16  # in one folder
 
 
 def module_name(path):
@@ -47,7 +46,9 @@ IMPORTS = {module: imports_of(path) for module, path in FILES.items()}
 
 
 def layer_of(module):
-    return module.removeprefix("skevo.").partition(".")[0]
+    name = module.removeprefix("skevo.")
+    around = [layer for layer in RESTS_ON if f"{name}.".startswith(f"{layer}.")]
+    return max(around, key=len, default=name)
 
 
 def within_reach(layer):
@@ -71,4 +72,9 @@ def test_a_layer_imports_only_what_lies_below_it(layer):
 
 def test_no_modules_import_each_other_in_a_circle():
     order = list(TopologicalSorter(IMPORTS).static_order())  # A CycleError names the circle.
-    assert order.index("skevo.utils.budget") < order.index("skevo.regressor")
+    assert order.index("skevo.utils.budget") < order.index("skevo.estimators.regressor")
+
+
+def test_no_folder_is_crowded():
+    sizes = Counter(path.parent.name for path in FILES.values() if "annealing" not in path.parts)
+    assert max(sizes.values()) <= MOST_MODULES, sizes

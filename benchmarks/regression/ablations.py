@@ -9,7 +9,7 @@ import numpy as np
 
 import skevo
 from skevo.search import guide, reshaping
-from skevo.search.library import Library
+from skevo.search.library.term_scoring import Library
 
 
 def _random_entries(library: Library, gain: np.ndarray, *_: object) -> list[tuple[int, float]]:
@@ -37,6 +37,6 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager[object]]] = {
     "survey": _replacing("island.survey", lambda *_: ()),
     "reuse": _replacing("guide.Guide.learn_from", lambda *_: None),
     "thrift": _replacing("schedule.THRIFTS", ((np.inf, np.inf),)),
-    "algebra": _replacing("algebra.rewritings", lambda *_: []),
+    "algebra": _replacing("rewrites.rewritings", lambda *_: []),
     "bends": partial(_without_moves, reshaping.bend_factors, reshaping.bend_sum),
 }

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import least_squares
 
-from skevo.fitting.loss import Loss
-from skevo.fitting.table import Table, root_mean_square
+from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.likelihoods import Loss
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, Program, factorize
 
@@ -26,11 +26,11 @@ UNDETERMINED = 1e-11  # a weight whose column has less than this share of its ow
 NON_QUADRATIC_HEADROOM = 4.0
 
 
-def jacobian_blocks(program: Program, X: Floats, seed: Floats) -> Iterator[tuple[slice, Floats]]:
-    """Each block of rows, with `seed` times its derivatives by the weights, one weight a row."""
+def jacobian_blocks(program: Program, X: Floats, adjoint: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Each block of rows, with `adjoint` times its derivatives by the weights, one weight a row."""
     for start in range(0, len(X), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
-        yield rows, program.differentiate(program.values(Columns.of(X[rows])), seed[rows])[1]
+        yield rows, program.differentiate(program.values(Columns.of(X[rows])), adjoint[rows])[1]
 
 
 def _root_weights(loss: Loss, y: Floats, residuals: Floats) -> Floats:
@@ -65,7 +65,7 @@ def _inverse(factors: Factorization, ignoring_undetermined: bool) -> Floats:
 class _Objective:
     """A loss as a least-squares problem in k + 1 residuals, about the program's present weights."""
 
-    def __init__(self, program: Program, table: Table, loss: Loss) -> None:
+    def __init__(self, program: Program, table: Dataset, loss: Loss) -> None:
         self.program, self.table, self.loss = program, table, loss
         self.origin = program.weights.copy()
         self.factors = lru_cache(1)(self._factors)
@@ -101,7 +101,7 @@ class _Objective:
         return np.vstack([slopes, np.zeros(len(step))])
 
 
-def last_fit(program: Program, table: Table, loss: Loss, max_evaluations: int) -> None:
+def last_fit(program: Program, table: Dataset, loss: Loss, max_evaluations: int) -> None:
     """Improve the program's weights in place. The loss never rises."""
     if not len(program.roles):
         return
@@ -120,7 +120,7 @@ def last_fit(program: Program, table: Table, loss: Loss, max_evaluations: int) -
         program.weights[:] = objective.origin
 
 
-def covariance_factor(program: Program, table: Table, loss: Loss) -> Floats:
+def covariance_factor(program: Program, table: Dataset, loss: Loss) -> Floats:
     """F such that F @ F.T is the weights' covariance; infinite if the rows cannot tell.
 
     This is Huber's formula for M-estimators, which for squared error is `curve_fit`'s.

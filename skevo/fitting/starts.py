@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from skevo.fitting.dataset import Dataset, root_mean_square
 from skevo.fitting.last_fit import last_fit
-from skevo.fitting.loss import Loss, robust_deviation
-from skevo.fitting.table import Table, root_mean_square
+from skevo.fitting.likelihoods import Loss, robust_deviation
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program
 
@@ -49,7 +49,7 @@ def reweighted_fit(
     return (total if total < math.inf else math.inf), passes
 
 
-def best_start(program: Program, table: Table, loss: Loss, max_steps: int) -> Loss:
+def best_start(program: Program, table: Dataset, loss: Loss, max_steps: int) -> Loss:
     """Set the weights to the best of several short fits; return the loss, adapted to that fit."""
     rows = table[:START_ROWS]
     y, root_weights = rows.y, np.sqrt(rows.weights)
@@ -70,7 +70,7 @@ def best_start(program: Program, table: Table, loss: Loss, max_steps: int) -> Lo
     return _narrowed(program, rows, loss, max_steps) if loss.expects_outliers else loss
 
 
-def _narrowed(program: Program, rows: Table, loss: Loss, max_steps: int) -> Loss:
+def _narrowed(program: Program, rows: Dataset, loss: Loss, max_steps: int) -> Loss:
     """Adapt a robust loss and refit in turn: the narrower it is, the less outliers bend the fit."""
     before = math.inf
     for _ in range(MOST_ADAPTATIONS):

@@ -172,15 +172,20 @@ def _accumulate(target: Floats, t: int, left: Floats, i: int, right: Floats, j: 
 
 @exact_kernel
 def backward(
-    code: Integers, numbers: Floats, values: Floats, seed: Floats, slopes: Floats, jacobian: Floats
+    code: Integers,
+    numbers: Floats,
+    values: Floats,
+    adjoint: Floats,
+    slopes: Floats,
+    jacobian: Floats,
 ) -> None:
-    """`seed` times the result's derivative by each instruction (`slopes`) and by each weight."""
+    """`adjoint` times the result's derivative by each instruction (`slopes`) and by each weight."""
     n, n_weights = values.shape[1], len(jacobian)
     local = np.empty((1, n))
     slopes.fill(0.0)
     jacobian.fill(0.0)
     for r in range(n):
-        slopes[len(code) - 1, r] = seed[r]
+        slopes[len(code) - 1, r] = adjoint[r]
     for i in range(len(code) - 1, -1, -1):
         opcode, a, b, c = code[i, 0], code[i, 1], code[i, 2], code[i, 3]
         if opcode in (op.FILL, op.SHIFT) and c < n_weights:

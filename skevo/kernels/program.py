@@ -76,10 +76,10 @@ class Program:
         evaluation.forward(self.code, self.numbers, values, 0)
         return values
 
-    def differentiate(self, values: Floats, seed: Floats) -> tuple[Floats, Floats]:
-        """`seed` times the result's derivative by each instruction, and by each weight."""
-        slopes, jacobian = np.empty_like(values), np.empty((len(self.roles), len(seed)))
-        evaluation.backward(self.code, self.numbers, values, seed, slopes, jacobian)
+    def differentiate(self, values: Floats, adjoint: Floats) -> tuple[Floats, Floats]:
+        """`adjoint` times the result's derivative by each instruction, and by each weight."""
+        slopes, jacobian = np.empty_like(values), np.empty((len(self.roles), len(adjoint)))
+        evaluation.backward(self.code, self.numbers, values, adjoint, slopes, jacobian)
         return slopes, jacobian
 
     def fit(
@@ -115,7 +115,7 @@ class Assembler:
         self.size = 0
         self._inputs: dict[int, int] = {}
 
-    def program(self, result: int, tail: int | None = None) -> Program:
+    def finish(self, result: int, tail: int | None = None) -> Program:
         if result < 0 or result != self.size - 1:
             self.copy(result)
         code = np.array(self.code, np.int32).reshape(-1, 4)
@@ -184,7 +184,7 @@ class Assembler:
 def compile_kernels() -> None:
     """Compile or load every kernel now, so that no search's clock counts it."""
     assembler = Assembler([1.0])
-    program = assembler.program(assembler.multiply(assembler.input(0), ~0))
+    program = assembler.finish(assembler.multiply(assembler.input(0), ~0))
     ones = np.ones(2)
     columns = Columns.of(np.ones((2, 1)))
     with announce_compilation():

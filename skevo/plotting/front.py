@@ -3,8 +3,8 @@
 import textwrap
 from typing import Any, Self
 
-from skevo.formula.front import ParetoFront
-from skevo.formula.text import to_short_text
+from skevo.expression.io.text import to_short_text
+from skevo.model.front import ParetoFront
 from skevo.plotting import canvas
 
 SHOWN_DIGITS = 3

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from sklearn.utils import check_scalar
 
-from skevo.formula import text
-from skevo.formula.tree import FormulaTree
-from skevo.formula.vertex import FormulaVertex, index_of
+from skevo.expression.io import text
+from skevo.expression.vertex import FormulaVertex, index_of
+from skevo.model.tree import FormulaTree
 from skevo.plotting import canvas
 from skevo.plotting.tree_layout import Subtree, lay_out
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 from typing import NamedTuple
 
-from skevo.formula.vertex import FormulaVertex
+from skevo.expression.vertex import FormulaVertex
 
 Outline = list[tuple[float, float]]  # the left and right edge at each level
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from skevo import FormulaTree, Quantile
+from skevo.expression.vertex import assemble, with_values
+from skevo.fitting.dataset import Dataset
 from skevo.fitting.last_fit import last_fit
-from skevo.fitting.loss import resolve_loss
-from skevo.fitting.table import Table
-from skevo.formula.vertex import assemble, with_values
+from skevo.fitting.likelihoods import resolve_loss
 from skevo.kernels.program import Columns
 from tests.reference import evaluate, random_formulas, random_rows
 
@@ -31,7 +31,7 @@ def program_and_target(text, weights, t):
 def test_the_last_fit_polishes_weights_of_any_size(text, truth, t):
     program, y = program_and_target(text, truth, t)
     program.weights[:] *= 1 + 1e-3 * np.arange(1, len(truth) + 1)
-    last_fit(program, Table.of(t[:, None], y), resolve_loss("squared_error", y), 100)
+    last_fit(program, Dataset.of(t[:, None], y), resolve_loss("squared_error", y), 100)
     np.testing.assert_allclose(program.weights, truth, rtol=1e-6)
 
 
@@ -44,7 +44,7 @@ def test_a_parsed_formula_finds_weights_of_any_size(text, truth, t):
 @pytest.mark.parametrize("name", ["squared_error", "huber", Quantile(0.2)])
 def test_the_loss_never_rises(name):
     X, n_improved = random_rows(), 0
-    table = Table.of(X, X[:, 0] * X[:, 1])
+    table = Dataset.of(X, X[:, 0] * X[:, 1])
     loss = resolve_loss(name, table.y)
     for formula in random_formulas(50, seed=9):
         if np.isfinite(evaluate(formula.base, X)).all():
@@ -73,6 +73,6 @@ def test_slopes_that_overflow_end_the_fit_without_harm():
     program, before = program_and_target("a*exp(b*t)", [1e-300, 706.5], t)
     y = before * np.exp(2 * (t - t.mean()))
     with np.errstate(all="ignore"):
-        last_fit(program, Table.of(t[:, None], y), resolve_loss("squared_error", y), 100)
+        last_fit(program, Dataset.of(t[:, None], y), resolve_loss("squared_error", y), 100)
     after = program.evaluate(Columns.of(t[:, None]))
     assert np.sum((after - y) ** 2) <= np.sum((before - y) ** 2)

@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import least_squares
 
 from skevo import FormulaTree
-from skevo.formula.assembly import Assembly
-from skevo.formula.conversion import to_normal_form
-from skevo.formula.vertex import assemble
+from skevo.expression.compiling import Compiled
+from skevo.expression.conversion import to_normal_form
+from skevo.expression.vertex import assemble
 from skevo.kernels.least_squares import FIRST_DAMPING
 from skevo.kernels.program import Columns
 from tests.reference import NAMES, evaluate, random_normal_forms, random_rows
@@ -16,7 +16,7 @@ x, y, z = X.T
 
 
 def projected(text):
-    return Assembly(to_normal_form(FormulaTree.parse(text, NAMES).base)).built
+    return Compiled(to_normal_form(FormulaTree.parse(text, NAMES).base)).program
 
 
 def test_linear_weights_are_solved_in_one_pass():
@@ -48,7 +48,7 @@ def test_one_step_is_the_damped_gauss_newton_step():
 def test_random_formulas_return_to_their_weights_and_report_their_misfit():
     rng, recovered = np.random.default_rng(0), []
     for formula, normal_form in random_normal_forms(300, seed=3):
-        target, program = evaluate(formula.base, X), Assembly(normal_form).built
+        target, program = evaluate(formula.base, X), Compiled(normal_form).program
         program.weights[:] *= 1 + 0.02 * rng.normal(size=len(program.weights))
         before = np.sum((target - program.evaluate(COLUMNS)) ** 2)
         if 1e-12 < before < 1e6:

@@ -32,7 +32,7 @@ _MAGNITUDES = {
 
 def compiled(opcode, x):
     assembler = Assembler([])
-    program = assembler.program(assembler.apply(opcode, assembler.input(0)))
+    program = assembler.finish(assembler.apply(opcode, assembler.input(0)))
     return program.values(Columns.of(x[:, None]))[-1]
 
 

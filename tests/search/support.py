@@ -3,14 +3,14 @@
 import numpy as np
 
 from skevo import FormulaTree
-from skevo.formula.assembly import Assembly
-from skevo.formula.conversion import to_normal_form
-from skevo.formula.numbers import CONSTANTS_OPERATIONS
-from skevo.formula.operators import BUILT_IN
-from skevo.formula.vertex import with_values
+from skevo.expression.compiling import Compiled
+from skevo.expression.conversion import to_normal_form
+from skevo.expression.numbers import CONSTANTS_OPERATIONS
+from skevo.expression.operators import BUILT_IN
+from skevo.expression.vertex import with_values
 from skevo.kernels.program import Columns
-from skevo.search.space import Space
-from skevo.search.units import Units
+from skevo.search.constraints.space import Space
+from skevo.search.constraints.units import Units
 
 NAMES = ("x", "y", "z")
 
@@ -22,7 +22,7 @@ def formula(text, *weights):
 
 
 def values(formula, X):
-    return Assembly(formula).built.evaluate(Columns.of(X))
+    return Compiled(formula).program.evaluate(Columns.of(X))
 
 
 def rows(low=1.0, high=2.0, n_rows=100):

@@ -1,0 +1,1 @@
+"""The symbolic estimators: validate, run the search, and hand over its results."""

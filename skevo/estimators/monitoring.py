@@ -1,0 +1,85 @@
+"""What a user sees of a running search: the progress bar, the callback and the history."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.estimators.results import record_of
+from skevo.expression.normal_form import Sum
+from skevo.expression.vertex import assemble
+from skevo.model.tree import FormulaTree
+from skevo.search.islands.driver import IslandSearch
+from skevo.utils.budget import Budget
+from skevo.utils.progress import Report
+
+SHOWN_CHARACTERS = 70
+
+
+@dataclass(frozen=True)
+class SearchState:
+    """What `SymbolicRegressor`'s callback receives after each generation.
+
+    Attributes
+    ----------
+    generation : int
+        The number of generations so far, over all islands.
+    elapsed : float
+        Seconds since the fit began.
+    formula : FormulaTree
+        The best so far. Its `loss` is that on the rows that the search is using.
+    """
+
+    generation: int
+    elapsed: float
+    formula: FormulaTree
+
+
+Callback = Callable[[SearchState], bool | None]
+
+
+class Monitor:
+    """Reports on a search, in terms of the user's columns."""
+
+    def __init__(self, search: IslandSearch, names: tuple[str, ...], budget: Budget) -> None:
+        self.search, self.names, self.budget = search, names, budget
+
+    def observer(self, report: Report, callback: Callback | None) -> Callable[[int], bool]:
+        def observe(generation: int) -> bool:
+            report(generation, self._describe)
+            if callback is None:
+                return False
+            best = self._measured(self.search.best_so_far())
+            try:
+                return bool(callback(SearchState(generation, self.budget.elapsed, best)))
+            except StopIteration:
+                return True
+
+        return observe
+
+    def history(self) -> dict[str, NDArray[Any]]:
+        champions = list(self.search.champions)
+        last = self.search.effort.n_generations, self.search.hall_of_fame.champion.formula
+        if champions[-1] != last:
+            champions.append(last)
+        formulas = [self._measured(formula) for _, formula in champions]
+        return {
+            "generation": np.array([generation for generation, _ in champions]),
+            "loss": np.array([formula.loss for formula in formulas]),
+            "complexity": np.array([formula.complexity for formula in formulas]),
+        }
+
+    def _describe(self) -> str:
+        best = self._measured(self.search.best_so_far())
+        text = f"loss {best.loss:.3g}: {best}"
+        return text if len(text) <= SHOWN_CHARACTERS else text[: SHOWN_CHARACTERS - 3] + "..."
+
+    def _measured(self, formula: Sum) -> FormulaTree:
+        problem = self.search.problem
+        record, sample = record_of(formula, self.names, problem.constraints), problem.sample
+        predictions = assemble(record.base).evaluate(sample.columns)
+        return FormulaTree(
+            replace(record, loss=sample.mean(problem.loss.per_row(sample.y, predictions)))
+        )

@@ -1,0 +1,1 @@
+"""What an expression is: operators, tree, normal form, rewrites, compiling. Knows no data."""

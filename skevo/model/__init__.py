@@ -1,0 +1,1 @@
+"""What users hold: a fitted formula, collections of them, and their saved form."""

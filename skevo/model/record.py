@@ -1,0 +1,143 @@
+"""The saved form of a formula: versioned JSON, of which loading runs nothing.
+
+docs/saving.md describes the format. Every release must open every version that has been released.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skevo.expression.operators import BUILT_IN, Operator
+from skevo.expression.vertex import (
+    MOST_COMPLEXITY,
+    MOST_DEPTH,
+    FormulaVertex,
+    operation,
+    weights_of,
+)
+from skevo.kernels.instructions import Floats
+
+FORMAT = "skevo.formula"
+VERSION = 1
+MOST_CHARACTERS = 20_000_000
+MOST_OPERATORS = 50  # of a user's own, in one formula
+
+
+@dataclass(frozen=True)
+class Record:
+    """Everything that a formula knows."""
+
+    base: FormulaVertex
+    feature_names: tuple[str, ...]
+    weight_names: tuple[str, ...] | None = None
+    weight_units: tuple[str, ...] | None = None
+    covariance_factor: Floats | None = None
+    loss: float | None = None
+    expected_loss: float | None = None
+    lmd: float = 0.0
+
+
+def dump(record: Record) -> str:
+    used = {vertex.func.name: vertex.func for vertex in record.base.walk() if vertex.func}
+    factor = record.covariance_factor
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "feature_names": record.feature_names,
+        "operators": [each._state() for name, each in used.items() if each != BUILT_IN.get(name)],
+        "tree": _dump_vertex(record.base),
+        "weights": [value for _, value in sorted(weights_of(record.base).items())],
+        "weight_names": record.weight_names,
+        "weight_units": record.weight_units,
+        "covariance_factor": None if factor is None else [[*map(_plain, row)] for row in factor],
+        "loss": _plain(record.loss),
+        "expected_loss": _plain(record.expected_loss),
+        "lmd": float(record.lmd),
+    }
+    return json.dumps(document, allow_nan=False)
+
+
+def _plain(value: float | None) -> float | str | None:
+    """JSON has no infinity or NaN, so they go as text."""
+    return value if value is None or math.isfinite(value) else str(float(value))
+
+
+def _dump_vertex(vertex: FormulaVertex) -> list[Any]:
+    if vertex.func:
+        return ["o", vertex.func.name, *map(_dump_vertex, vertex.children)]
+    return [vertex.typeval, vertex.indexval, *([vertex.value] if vertex.typeval == "c" else [])]
+
+
+def load(text: str | bytes) -> Record:
+    try:
+        _require(len(text) <= MOST_CHARACTERS, "it is too long")
+        document = json.loads(text)
+        _require(document["format"] == FORMAT, "it is of another format")
+        version = document["version"]
+        _require(type(version) is int and version >= 1, "its version is no positive integer")
+        if version <= VERSION:
+            return _load_record(document)
+    except Exception as error:  # SymPy's constructors refuse nonsense with errors of every kind.
+        raise ValueError(f"The saved formula is damaged: {str(error)[:200]}") from error
+    raise ValueError(
+        f"The saved formula has format version {version}, which is newer than this skevo "
+        f"can read (up to {VERSION}). Upgrade skevo."
+    )
+
+
+def _load_record(document: dict[str, Any]) -> Record:
+    names, weights = _texts(document["feature_names"]), document["weights"]
+    _require(len(set(names)) == len(names), "it names a column twice")
+    own: dict[str, Operator] = {}
+    _require(len(document["operators"]) <= MOST_OPERATORS, "it has too many operators")
+    for state in document["operators"]:
+        operator = Operator._from_state(state)
+        _require(operator.name not in own, "it defines an operator twice")
+        own[operator.name] = operator
+    operators = BUILT_IN | own  # A later release may add a built-in of the same name.
+    vertices_left = MOST_COMPLEXITY
+
+    def vertex(data: Any, depth: int) -> FormulaVertex:
+        nonlocal vertices_left
+        vertices_left -= 1
+        _require(vertices_left >= 0 and depth <= MOST_DEPTH, "its tree is too large")
+        match data:
+            case ["o", str(name), *children] if len(children) == operators[name].arity:
+                return operation(operators[name], *(vertex(each, depth + 1) for each in children))
+            case ["x", int(index)] if 0 <= index < len(names):
+                return FormulaVertex("x", indexval=index)
+            case ["w", int(index)] if index >= 0:
+                return FormulaVertex("w", None, index, _finite(weights[index]))
+            case ["c", int() | None as index, value]:
+                return FormulaVertex("c", None, index, _finite(value))
+        raise ValueError("its tree holds an unknown vertex")
+
+    base, k = vertex(document["tree"], 1), len(weights)
+    _require(len(weights_of(base)) == k, "it lists weights that its tree lacks")
+    labels = [document["weight_names"], document["weight_units"]]
+    _require(all(each is None or len(each) == k for each in labels), "its lists differ in length")
+    weight_names, weight_units = (None if each is None else _texts(each) for each in labels)
+    factor = document["covariance_factor"]
+    factor = None if factor is None else np.array(factor, np.float64).reshape(k, k)
+    loss, expected = (document[key] for key in ("loss", "expected_loss"))
+    loss, expected = (None if each is None else float(each) for each in (loss, expected))
+    lmd = _finite(document["lmd"])
+    return Record(base, names, weight_names, weight_units, factor, loss, expected, lmd)
+
+
+def _texts(items: Any) -> tuple[str, ...]:
+    _require(type(items) is list and all(type(item) is str for item in items), "a name is no text")
+    return tuple(items)
+
+
+def _finite(value: Any) -> float:
+    _require(type(value) in (int, float) and math.isfinite(value), "a number is not finite")
+    return float(value)
+
+
+def _require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)

@@ -1,0 +1,302 @@
+"""`FormulaTree`: the formula that users hold."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
+
+from skevo.expression.conversion import to_normal_form, to_vertex
+from skevo.expression.io import export, parsing, text
+from skevo.expression.operators import Operator
+from skevo.expression.vertex import (
+    FormulaVertex,
+    assemble,
+    index_of,
+    is_too_large,
+    weights_of,
+    with_values,
+    with_vertex_weights,
+)
+from skevo.fitting.dataset import Dataset
+from skevo.fitting.last_fit import covariance_factor, jacobian_blocks, last_fit
+from skevo.fitting.likelihoods import LossLike, resolve_loss
+from skevo.fitting.starts import best_start
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns, Program, compile_kernels
+from skevo.model import record as storage
+from skevo.model.record import Record
+from skevo.utils.threads import reproducible_numerics
+
+SHOWN_DIGITS = 6
+
+
+def default_names(n_columns: int) -> tuple[str, ...]:
+    return tuple(f"x{i}" for i in range(n_columns))
+
+
+def in_reading_order(base: FormulaVertex) -> FormulaVertex:
+    """The tree with its weights numbered from left to right."""
+    weights = weights_of(base).items()
+    return with_vertex_weights(
+        base, {old: (new, value) for new, (old, value) in enumerate(weights)}
+    )
+
+
+class FormulaTree:
+    """A formula with its weights. Get one from a search, from `parse` or from `from_json`."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    @classmethod
+    def parse(
+        cls,
+        text: str | sympy.Expr,
+        feature_names: Sequence[str],
+        operators: Iterable[Operator] = (),
+    ) -> "FormulaTree":
+        """Read a formula, to be fitted as it stands.
+
+        Parameters
+        ----------
+        text : str or sympy.Expr
+            Such as ``"a*exp(-b*t)"``. A name that is no column is a weight, which starts at 1,
+            and numbers stay fixed. ``^`` means power, backticks quote awkward column names, and
+            ``pi`` is the constant unless it is a column. The text is never evaluated.
+        feature_names : sequence of str
+            The names of the columns, in order.
+        operators : iterable of Operator
+            Your own operators; the built-in ones are always known.
+        """
+        if isinstance(feature_names, str):
+            raise TypeError(f"feature_names must be a sequence of names, got {feature_names!r}.")
+        names = tuple(map(str, feature_names))
+        if len(set(names)) < len(names):
+            raise ValueError("feature_names holds a name twice.")
+        base, weight_names = parsing.parse(text, names, operators)
+        return cls(Record(base, names, tuple(weight_names)))
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "FormulaTree":
+        """Open what `to_json` wrote. Raises ValueError if it is damaged or from a newer skevo."""
+        return cls(storage.load(text))
+
+    def to_json(self) -> str:
+        """The whole formula as plain data, with every bit of its weights."""
+        return storage.dump(self._record)
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"json": self.to_json()}
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        self._record = storage.load(state["json"])
+
+    @property
+    def base(self) -> FormulaVertex:
+        """The root vertex."""
+        return self._record.base
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The names of all columns, used or not."""
+        return self._record.feature_names
+
+    @property
+    def complexity(self) -> int:
+        """1 for each input, constant and arithmetic operation, 2 a weight, and each function's."""
+        return self.base.complexity
+
+    @property
+    def weights(self) -> Floats:
+        """The weights' values, in the order of `to_strw`."""
+        return np.array([value for _, value in sorted(weights_of(self.base).items())])
+
+    @property
+    def weight_names(self) -> tuple[str, ...]:
+        """The names that `parse` found, or else ``w[0]``, ``w[1]``, ..."""
+        return self._record.weight_names or tuple(f"w[{i}]" for i in range(len(self.weights)))
+
+    @property
+    def weight_units(self) -> tuple[str, ...] | None:
+        """Each weight's unit, empty for a pure number; None unless the search was given units."""
+        return self._record.weight_units
+
+    @property
+    def standard_errors(self) -> Floats:
+        """The weights' standard errors, taking the formula's shape as given."""
+        return np.hypot.reduce(self._covariance_factor, axis=1, initial=0.0)
+
+    @property
+    def loss(self) -> float | None:
+        """The mean loss on the training rows; None before a fit."""
+        return self._record.loss
+
+    @property
+    def expected_loss(self) -> float | None:
+        """For a member of a front, the estimate of its loss on new rows."""
+        return self._record.expected_loss
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """The formula's value on each row, NaN where it is undefined or overflows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or (n_samples,) for one feature
+        return_std : bool, default=False
+            Also return the standard deviation that the weights' uncertainty gives each value.
+        """
+        X = self._checked(X)
+        predictions = self.evaluate(X)
+        return (predictions, self.deviations(X, predictions)) if return_std else predictions
+
+    def evaluate(self, X: Floats) -> Floats:
+        """`predict` for a float64 array that is known to be valid.
+
+        :meta private:
+        """
+        return self._program.evaluate(Columns.of(X))
+
+    def deviations(self, X: Floats, predictions: Floats) -> Floats:
+        """The standard deviations of `evaluate`'s result.
+
+        :meta private:
+        """
+        factor = self._covariance_factor
+        deviations = np.full(len(X), np.inf)
+        if np.isfinite(factor).all():
+            for rows, jacobian in jacobian_blocks(self._program, X, np.ones(len(X))):
+                deviations[rows] = np.hypot.reduce(factor.T @ jacobian, axis=0, initial=0.0)
+        return np.where(np.isnan(predictions), np.nan, deviations)
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        iterfit: int = 200,
+        *,
+        sample_weight: ArrayLike | None = None,
+        loss: LossLike = "squared_error",
+    ) -> "FormulaTree":
+        """Fit the weights in place, from their present values and some other starts.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features), or (n_samples,) for one feature
+        y : array-like of shape (n_samples,)
+        iterfit : int, default=200
+            The most optimiser steps.
+        sample_weight : array-like of shape (n_samples,), optional
+        loss : str, Quantile or callable, default="squared_error"
+            As for `SymbolicRegressor`.
+        """
+        check_scalar(iterfit, "iterfit", Integral, min_val=1)
+        compile_kernels()
+        table = Dataset.of(*self._checked_pair(X, y), sample_weight)
+        criterion, program = resolve_loss(loss, table.y), assemble(self.base)
+        with reproducible_numerics():
+            criterion = best_start(program, table, criterion, iterfit)
+            last_fit(program, table, criterion, iterfit)
+            mean_loss = table.mean(criterion.per_row(table.y, program.evaluate(table.columns)))
+            if math.isnan(mean_loss):
+                raise ValueError(f"No weights were found that define {self} on every row.")
+            factor = covariance_factor(program, table, criterion)
+        base = with_values(self.base, program.weights.tolist())
+        return self._become(base=base, covariance_factor=factor, loss=mean_loss, expected_loss=None)
+
+    def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The mean squared error on these rows."""
+        X, y = self._checked_pair(X, y)
+        with np.errstate(over="ignore"):
+            return float(np.mean((y - self.evaluate(X)) ** 2))
+
+    def target_rmse(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The root of `target_mse`."""
+        return math.sqrt(self.target_mse(X, y))
+
+    def total_target(self, X: ArrayLike, y: ArrayLike, lmd: float | None = None) -> float:
+        """``target_mse + lmd*complexity``, by default with its population's `lmd`."""
+        return self.target_mse(X, y) + (self._record.lmd if lmd is None else lmd) * self.complexity
+
+    def reduction(self) -> "FormulaTree":
+        """Simplify in place (x + x to 2*x, x/x to 1, ...), keeping every value that was defined."""
+        with suppress(ArithmeticError):  # A formula that is defined nowhere has no normal form.
+            base = in_reading_order(to_vertex(to_normal_form(self.base)))
+            if not is_too_large(base) and base != self.base:
+                self._become(
+                    base=base, weight_names=None, weight_units=None, covariance_factor=None
+                )
+        return self
+
+    def to_str(self) -> str:
+        """Text with weights and constants as numbers, with all their digits."""
+        return text.to_text(self.base, self.feature_names, text.all_digits, text.all_digits)
+
+    def to_strw(self) -> str:
+        """Text with weights as ``w[i]`` and constants as numbers."""
+        names = self.feature_names
+        return text.to_text(self.base, names, lambda each: f"w[{index_of(each)}]", text.all_digits)
+
+    def sympy(self) -> sympy.Expr:
+        """The formula as a SymPy expression, with plain symbols named after the columns."""
+        return export.to_sympy(self.base, self.feature_names)
+
+    def latex(self, precision: int | None = None) -> str:
+        """The formula as LaTeX, its weights in full or rounded to `precision` digits."""
+        digits = export.ALL_DIGITS if precision is None else precision
+        check_scalar(digits, "precision", Integral, min_val=1)
+        return export.to_latex(self.base, self.feature_names, int(digits))
+
+    def __repr__(self) -> str:
+        return text.to_short_text(self.base, self.feature_names, SHOWN_DIGITS)
+
+    def _repr_latex_(self) -> str:
+        return f"$\\displaystyle {self.latex(SHOWN_DIGITS)}$"
+
+    @cached_property
+    def _program(self) -> Program:
+        return assemble(self.base)
+
+    @property
+    def _covariance_factor(self) -> Floats:
+        if self._record.covariance_factor is None:
+            raise ValueError("This formula has no standard errors yet: call its fit method.")
+        return self._record.covariance_factor
+
+    def _become(self, **changes: Any) -> "FormulaTree":
+        self._record = replace(self._record, **changes)
+        vars(self).pop("_program", None)
+        return self
+
+    def _checked(self, X: ArrayLike) -> Floats:
+        return checked_inputs(X, self.feature_names)
+
+    def _checked_pair(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        return checked_pair(X, y, self.feature_names)
+
+
+def checked_inputs(X: Any, names: Sequence[str]) -> Floats:
+    """X as a float64 table with one column a name; a vector is one column."""
+    given = list(getattr(X, "columns", ()))
+    is_named = given and all(isinstance(name, str) for name in given)
+    if is_named and given != list(names) and tuple(names) != default_names(len(names)):
+        raise ValueError(f"The feature names should be {list(names)}, in that order; got {given}.")
+    X = check_array(X, dtype=np.float64, ensure_2d=False, input_name="X")
+    X = X.reshape(len(X), -1)
+    if X.shape[1] != len(names):
+        raise ValueError(f"X has {X.shape[1]} features, but the formula expects {len(names)}.")
+    return X
+
+
+def checked_pair(X: ArrayLike, y: ArrayLike, names: Sequence[str]) -> tuple[Floats, Floats]:
+    inputs = checked_inputs(X, names)
+    target = column_or_1d(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
+    check_consistent_length(inputs, target)
+    return inputs, target

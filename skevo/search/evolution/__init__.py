@@ -1,0 +1,1 @@
+"""One population's generations: selection, breeding and the evaluation of offspring."""

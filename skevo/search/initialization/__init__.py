@@ -1,0 +1,1 @@
+"""Formulas to start from, found without evolution."""

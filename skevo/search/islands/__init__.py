@@ -1,0 +1,1 @@
+"""The island model: rounds of short, independent populations that exchange migrants."""

@@ -1,0 +1,1 @@
+"""The moves that make children: guided by the fit, or blind."""

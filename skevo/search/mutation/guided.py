@@ -1,0 +1,141 @@
+"""Guided mutation: linearize a parent once, then aim several moves at it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from random import Random
+
+import numpy as np
+
+from skevo.expression import rewrites
+from skevo.expression.editing import all_terms, inner_sums, with_free_coefficients
+from skevo.expression.normal_form import Sum, product
+from skevo.expression.numbers import ONE
+from skevo.search.constraints.check import Constraints
+from skevo.search.library import grammar
+from skevo.search.library.families import Families
+from skevo.search.library.term_scoring import Library
+from skevo.search.library.term_sets import TermSet
+from skevo.search.mutation import insertion, reshaping
+from skevo.search.mutation.context import MutationContext
+from skevo.search.objective import Objective
+
+Move = Callable[[MutationContext], Iterator[Sum]]
+
+
+def rewrite(context: MutationContext) -> Iterator[Sum]:
+    found = rewrites.rewritings(
+        context.linearization.fit.formula, context.rng.sample(rewrites.REWRITES, 2)
+    )
+    yield from context.rng.sample(found, min(len(found), 2))
+
+
+# Each move, and how often it is drawn relative to the others.
+MOVES: dict[Move, float] = {
+    insertion.add_term: 4,
+    insertion.modulate_term: 2,
+    insertion.modulate_sum: 1,
+    insertion.multiply_by_power: 3,
+    insertion.extend_factor: 2,
+    insertion.add_wave: 0.6,
+    reshaping.drop_term: 1,
+    reshaping.drop_factor: 1,
+    reshaping.add_offset: 0.7,
+    reshaping.loosen_term: 1,
+    reshaping.loosen_path: 1.5,
+    reshaping.change_factor: 4,
+    reshaping.bend_factors: 6,
+    reshaping.bend_sum: 1,
+    reshaping.borrow: 1,
+    reshaping.twin_term: 0.5,
+    reshaping.restart_weights: 0.5,
+    rewrite: 1.5,
+}
+MOVES_PER_PARENT = 5
+
+REUSE_SHARE = 0.25  # of parents that draw on the library of good formulas' parts
+REUSE_SIZE = 0.3  # of the main library
+MOST_PARTS = 24
+MOST_PART_COMPLEXITY = 20
+MOST_FREED_INPUTS = 9
+
+
+class GuidedMutation:
+    """Holds an island's libraries, and turns a parent into aimed children."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        constraints: Constraints,
+        inputs: Sequence[int],
+        library_size: int,
+        rng: Random,
+    ) -> None:
+        self.objective, self.space, self.inputs, self.rng = (
+            objective,
+            constraints.space,
+            inputs,
+            rng,
+        )
+        self.library_size = library_size
+        self.positive_inputs = [column for column in inputs if objective.X[:, column].min() > 0]
+        generator = np.random.default_rng(rng.getrandbits(63))
+        self.families = Families(
+            objective.X, inputs, constraints.space, constraints.units, generator
+        )
+        terms, bases = grammar.fresh_terms(self.families, library_size)
+        self.arguments = grammar.wave_arguments(self.families)
+        self.fresh = self.reused = self._libraries(terms, bases)
+
+    def learn_from(self, formulas: Sequence[Sum]) -> None:
+        """Renew the library of parts, so that a part found once can be used again."""
+        parts = list({part.shape: part for each in formulas for part in _parts(each)}.values())
+        parts = self.rng.sample(parts, min(len(parts), MOST_PARTS))
+        if parts:
+            values = np.array([self.objective.evaluate(part) for part in parts])
+            size = int(REUSE_SIZE * self.library_size)
+            self.reused = self._libraries(*grammar.reused_terms(self.families, parts, values, size))
+
+    def children(self, parent: Sum, mate: Sum, n_starts: int) -> list[Sum]:
+        rng, fit = self.rng, None
+        with suppress(ArithmeticError):
+            fit = self.objective.fit(with_free_coefficients(parent), 1)
+        if fit is None:
+            return []
+        linearization = self.objective.linearize(fit)
+        if not self.objective.loss.is_quadratic:
+            self.objective.scale = (
+                linearization.scale
+            )  # The children's fits start from these row weights.
+        freed = rng.sample(self.positive_inputs, min(len(self.positive_inputs), MOST_FREED_INPUTS))
+        libraries = self.reused if rng.random() < REUSE_SHARE else self.fresh
+        context = MutationContext(
+            linearization,
+            self.objective,
+            self.space,
+            rng,
+            self.inputs,
+            freed,
+            *libraries,
+            self.arguments,
+            mate,
+            n_starts,
+        )
+        children: list[Sum] = []
+        for move in rng.choices(list(MOVES), list(MOVES.values()), k=MOVES_PER_PARENT):
+            with suppress(ArithmeticError):
+                children.extend(move(context))
+        return children
+
+    def _libraries(self, terms: TermSet, bases: TermSet) -> tuple[Library, Library]:
+        counter = self.objective.counter
+        return Library(terms, counter), Library(bases, counter, logarithmic=True)
+
+
+def _parts(formula: Sum) -> list[Sum]:
+    parts = []
+    with suppress(ArithmeticError):
+        for term in all_terms(formula):
+            parts.append(product(ONE, *term.factors))
+            for base, _ in term.factors:
+                parts += [product(ONE, (base, ONE)), *inner_sums(base)]
+    return [part for part in parts if 2 < part.complexity <= MOST_PART_COMPLEXITY]

@@ -1,0 +1,172 @@
+"""Moves that change a formula's shape without the library, scaled to the values they meet."""
+
+import math
+from collections.abc import Iterator
+
+from skevo.expression.editing import all_terms, replaced
+from skevo.expression.normal_form import (
+    Call,
+    Factor,
+    Input,
+    Sum,
+    add,
+    call,
+    multiply,
+    number,
+    product,
+    with_weights,
+)
+from skevo.expression.numbers import HALF, MINUS_ONE, ONE, TWO, constant, times
+from skevo.expression.operators import fexp, flog
+from skevo.kernels import instructions as op
+from skevo.search.mutation.context import MutationContext
+
+OWN_FACTORS = 0.6  # Otherwise a term is multiplied by bend(u)/u, for a column u.
+BENDS_PER_MOVE = 2
+LOOSE_BENDS = 0.35  # the share that also free the exponents in and around the bend
+BEND_SIZES = (0.3, 1.0)  # of the typical argument: hardly bent yet, and clearly so
+ALGEBRAIC_BENDS = 0.25
+MOST_LOOSENED_TERMS = 3
+TWIN_RATIOS = (-1.0, 0.3, 0.5, 2.0, 3.0)
+MOST_RESTARTED = 3  # weights at a time, so that the rest keep their meaning
+COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]
+
+
+def drop_term(context: MutationContext) -> Iterator[Sum]:
+    site, position, _ = context.draw_term()
+    place = context.linearization.sites[site]
+    if len(place.sum.terms) > 1:
+        yield place.with_term(position)
+
+
+def drop_factor(context: MutationContext) -> Iterator[Sum]:
+    site, position, term = context.draw_term()
+    if term.factors:
+        kept = replaced(term.factors, context.rng.randrange(len(term.factors)))
+        yield context.standing_in(site, position, kept)
+
+
+def add_offset(context: MutationContext) -> Iterator[Sum]:
+    place = context.linearization.sites[context.draw_site()]
+    yield place.with_sum(add(place.sum.terms + number(0.0).terms))
+
+
+def loosen_term(context: MutationContext) -> Iterator[Sum]:
+    site, position, term = context.draw_term()
+    yield context.linearization.sites[site].with_term(position, context.loosened(term))
+
+
+def loosen_path(context: MutationContext) -> Iterator[Sum]:
+    """Free the exponents of an inner term and of the outermost one that holds it."""
+    site, position, term = context.draw_term()
+    place = context.linearization.sites[site]
+    changed = place.with_term(position, context.loosened(term))
+    if len(changed.terms) <= MOST_LOOSENED_TERMS:
+        yield add([context.loosened(each) if each.factors else each for each in changed.terms])
+
+
+def change_factor(context: MutationContext) -> Iterator[Sum]:
+    """Another exponent, column or function in one factor's place, or its argument alone."""
+    site, position, term = context.draw_term()
+    if not term.factors:
+        return
+    rng, index = context.rng, context.rng.randrange(len(term.factors))
+    base, exponent = term.factors[index]
+    options: list[Factor] = [(base, rng.choice(COMMON_EXPONENTS)), (base, float(exponent))]
+    if isinstance(base, Input):
+        options.append((Input(rng.choice(context.inputs)), exponent))
+    else:
+        arguments = base.arguments if isinstance(base, Call) else (base,)
+        options.append((rng.choice(arguments), exponent))
+        if alike := [each for each in context.space.functions if each.arity == len(arguments)]:
+            options += [(call(context.space.draw(alike, rng), arguments), exponent)] * 2
+    yield context.standing_in(site, position, replaced(term.factors, index, rng.choice(options)))
+
+
+def bend_factors(context: MutationContext) -> Iterator[Sum]:
+    """Some of a term's factors, u, become a function that starts out like u and then bends."""
+    site, position, term = context.draw_term()
+    rng = context.rng
+    factors, sign = rng.sample(term.factors, len(term.factors)), rng.choice([ONE, MINUS_ONE])
+    if factors and rng.random() < OWN_FACTORS:
+        chosen = factors[: rng.choice([len(factors), rng.randint(1, len(factors))])]
+        inner = product(ONE, (product(ONE, *chosen), sign))
+    else:
+        inner = product(ONE, (Input(rng.choice(context.inputs)), rng.choice([ONE, MINUS_ONE])))
+    rest = [*factors, (inner, times(sign, MINUS_ONE))]
+    argument = multiply(rng.choice(BEND_SIZES) / context.typical(inner), [(inner, ONE)])
+    is_loose = rng.random() < LOOSE_BENDS
+    for _ in range(BENDS_PER_MOVE):
+        bent = _bent(context, add([context.loosened(argument) if is_loose else argument]))
+        outer = multiply(ONE, [*rest, (bent, sign)])
+        if is_loose and len(context.inputs) > 1:
+            outer = context.loosened(outer)
+        yield context.standing_in(site, position, outer.factors)
+
+
+def bend_sum(context: MutationContext) -> Iterator[Sum]:
+    """The same for a whole sum, which may also get a free exponent."""
+    site = context.draw_site()
+    place = context.linearization.sites[site]
+    if len(place.sum.terms) > 1:
+        yield place.with_sum(product(1.0, (place.sum, 1.0)))
+        size = context.typical(place.sum) / context.rng.choice(BEND_SIZES)
+        bent = _bent(context, product(1 / size, (place.sum, ONE)))
+        yield place.with_sum(product(size, (bent, ONE)))
+
+
+def _bent(context: MutationContext, u: Sum) -> Sum:
+    rng, one = context.rng, number(ONE)
+    unary = [each for each in context.space.functions if each.arity == 1]
+    if not unary or rng.random() < ALGEBRAIC_BENDS:
+        square = product(ONE, (u, TWO))
+        return rng.choice(
+            [
+                product(ONE, (u, ONE), (add(one.terms + u.terms), MINUS_ONE)),
+                product(ONE, (add(one.terms + square.terms), HALF)),
+                product(ONE, (u, ONE), (add(one.terms + square.terms), constant(-0.5))),
+            ]
+        )
+    operator = context.space.draw(unary, rng)
+    if operator is flog:
+        return call(flog, [add(one.terms + u.terms)])
+    if operator is not fexp:
+        return call(operator, [u])
+    growth = call(fexp, [product(rng.choice([ONE, MINUS_ONE]), (u, ONE))])
+    shifted = add(growth.terms + number(rng.choice([MINUS_ONE, MINUS_ONE, ONE])).terms)
+    return rng.choice([growth, shifted, shifted, product(ONE, (shifted, MINUS_ONE))])
+
+
+def borrow(context: MutationContext) -> Iterator[Sum]:
+    """Take a term or a factor from the mate, or from elsewhere in the formula itself."""
+    donor = context.rng.choice([context.mate, context.linearization.fit.formula])
+    gift = context.rng.choice(list(all_terms(donor)))
+    site, position, term = context.draw_term()
+    if gift.factors:
+        place = context.linearization.sites[site]
+        yield place.with_sum(add([*place.sum.terms, multiply(0.0, gift.factors)]))
+        factor = context.rng.choice(gift.factors)
+        yield context.standing_in(site, position, [*term.factors, factor])
+
+
+def twin_term(context: MutationContext) -> Iterator[Sum]:
+    """Add a copy of a term with other inner weights: a second rate, frequency or peak."""
+    site, position, term = context.draw_term()
+    if term.inner_weights:
+        change = context.rng.choice(TWIN_RATIOS)
+        twin = multiply(0.0, term.factors)
+        weights = [0.0, *(weight * change for weight in twin.inner_weights)]
+        twins = with_weights(Sum((twin,)), weights).terms
+        yield context.linearization.sites[site].with_term(position, term, *twins)
+
+
+def restart_weights(context: MutationContext) -> Iterator[Sum]:
+    """Other starts for the inner weights, which may sit in a poor local minimum."""
+    fit, rng = context.linearization.fit, context.rng
+    roles = fit.compiled.roles
+    inner = [i for i, role in enumerate(roles) if not role & op.LINEAR]
+    for _ in range(context.n_starts if inner else 0):
+        weights = list(fit.formula.weights)
+        for i in rng.sample(inner, rng.randint(1, min(len(inner), MOST_RESTARTED))):
+            weights[i] *= math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])
+        yield with_weights(fit.formula, weights)

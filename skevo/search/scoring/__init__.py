@@ -1,0 +1,1 @@
+"""How good a formula is, how it could be plainer, and which formulas are kept."""

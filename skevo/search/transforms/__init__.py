@@ -1,0 +1,1 @@
+"""Easier problems with the same answer: another target, other variables, fewer columns."""
