@@ -27,7 +27,8 @@ from skevo.expression.operators import (
 from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.likelihoods import Quantile
 from skevo.grid import ColorGridGA, GridResult
-from skevo.model.front import ParetoFront
+from skevo.model.front import ParetoFront, Rivals
+from skevo.model.summary import Summary
 from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning
 from skevo.plotting import FormulaTreeDisplay, ParetoFrontDisplay, SearchProgressDisplay
@@ -51,8 +52,10 @@ __all__ = [
     "ParetoFront",
     "ParetoFrontDisplay",
     "Quantile",
+    "Rivals",
     "SearchProgressDisplay",
     "SearchState",
+    "Summary",
     "SymbolicRegressor",
     "UndefinedRowsWarning",
     "farctan",

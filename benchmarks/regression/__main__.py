@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import product, takewhile
 from pathlib import Path
 
+from .leaving_out import write_counts_without
 from .methods import METHODS
 from .report import progress_line
 from .results import Results, Run, pooled
@@ -53,9 +54,11 @@ def _is_selected(name: str, position: int, options: argparse.Namespace) -> bool:
 
 def _pending_attempts(options: argparse.Namespace) -> Iterator[Attempt]:
     for suite in options.suite:
+        problems = SUITES[suite].load(options.data)
+        counts = write_counts_without(problems, options.results / suite / "prior_counts.json")
         selected = [
             (position, problem)
-            for position, problem in enumerate(SUITES[suite].load(options.data))
+            for position, problem in enumerate(problems)
             if _is_selected(problem.name, position, options)
         ]
         if not selected:
@@ -67,7 +70,7 @@ def _pending_attempts(options: argparse.Namespace) -> Iterator[Attempt]:
             done = run.read()
             for position, problem in selected:
                 if problem.name not in done:
-                    yield Attempt(run, problem, position)
+                    yield Attempt(run, problem, position, counts)
 
 
 def _stored_results(suite: str, options: argparse.Namespace) -> Results:

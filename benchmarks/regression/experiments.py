@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sympy
 
 from .equations import Equation, Range
 from .expressions import evaluate, exact_text, size
@@ -55,6 +56,9 @@ class Experiment(Problem):
     @property
     def name(self) -> str:
         return f"{self.equation.name}/{self.design.name}"
+
+    def known_formula(self) -> sympy.Expr:
+        return self.equation.truth
 
     def describe(self) -> Record:
         truth = self.equation.truth

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ class Task:
     seed: int
     has_true_formula: bool = False
     knowledge: dict[str, Any] = field(default_factory=dict)
+    corpus_counts: Path | None = None
     is_warm_up: bool = False
 
     @property

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import sympy
 
+from .expressions import parse
 from .fitting import Fit, Task
 from .problems import Problem
 from .results import Record
@@ -20,6 +22,7 @@ class CurveFold(Problem):
 
     path: Path
     group: str
+    accepted: str
     fold: int
 
     @property
@@ -39,6 +42,9 @@ class CurveFold(Problem):
         rows = frame.to_numpy(float)
         ranks = np.unique(rows[:, 0], return_inverse=True)[1]
         return rows[:, :-1], rows[:, -1], ranks % N_FOLDS == self.fold
+
+    def known_formula(self) -> sympy.Expr:
+        return parse(self.accepted, ("x", "z"))
 
     def describe(self) -> Record:
         # A fold's `r2` is the table's if the other folds were perfect, so their losses add up.
@@ -62,7 +68,7 @@ def load_curve_folds(data: Path) -> list[Problem]:
     folder = data / "real"
     with (folder / "INDEX.csv").open(newline="", encoding="utf-8") as index:
         return [
-            CurveFold(folder / f"{row['name']}.csv.gz", row["group"], fold)
+            CurveFold(folder / f"{row['name']}.csv.gz", row["group"], row["accepted"], fold)
             for row in csv.DictReader(index)
             if row["kind"] == "curve"
             for fold in range(N_FOLDS)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sympy
 from sklearn.model_selection import train_test_split
 
 from .equations import Equation
-from .expressions import exact_text, r2_score, size
+from .expressions import exact_text, parse, r2_score, size
 from .fitting import Fit, Task
 from .judge import judge
 from .results import Record
@@ -43,6 +44,10 @@ class Problem(ABC):
     @abstractmethod
     def name(self) -> str: ...
 
+    def known_formula(self) -> sympy.Expr | None:
+        """The true or accepted formula, if there is one. Its real symbols are the columns."""
+        return None
+
 
 @dataclass(frozen=True)
 class Recovery(Problem):
@@ -56,6 +61,9 @@ class Recovery(Problem):
     @property
     def name(self) -> str:
         return self.equation.name
+
+    def known_formula(self) -> sympy.Expr:
+        return self.equation.truth
 
     def describe(self) -> Record:
         return {
@@ -130,6 +138,9 @@ class Rediscovery(Problem):
     @property
     def name(self) -> str:
         return self.table.name
+
+    def known_formula(self) -> sympy.Expr:
+        return parse(self.table.formula, self.table.columns())
 
     def describe(self) -> Record:
         return {"truth": self.table.formula, "columns": self.table.columns(), "r2": -1.0}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
@@ -25,6 +26,7 @@ class Attempt:
     run: Run
     problem: Problem
     position: int
+    corpus_counts: Path
 
 
 def carry_out(attempts: Iterable[Attempt], n_jobs: int) -> Iterator[tuple[Run, Record]]:
@@ -35,7 +37,7 @@ def carry_out(attempts: Iterable[Attempt], n_jobs: int) -> Iterator[tuple[Run, R
 
 def _carry_out(attempt: Attempt) -> tuple[Run, Record]:
     run, problem = attempt.run, attempt.problem
-    task = problem.pose(run.seconds or None, run.seed)
+    task = replace(problem.pose(run.seconds or None, run.seed), corpus_counts=attempt.corpus_counts)
     _warm_up(run, task)
     record = {"name": problem.name, "position": attempt.position, "failure": None}
     record |= problem.describe()

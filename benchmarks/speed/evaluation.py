@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from skevo import FormulaTree
-from skevo.expression.vertex import assemble
+from skevo.expression.compiling import assemble
 from skevo.kernels.program import Columns
 
 from .common import Rows, seconds

@@ -12,17 +12,19 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
 
-from skevo.estimators.results import record_of
+from skevo.estimators.finishing import record_of
+from skevo.estimators.guesses import normal_forms
 from skevo.expression.compiling import Compiled
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.normal_form import Sum, variable, with_weights
 from skevo.expression.operators import FUNC_OPERATIONS, Operator
-from skevo.expression.vertex import assemble
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.last_fit import covariance_factor, last_fit
-from skevo.fitting.likelihoods import Loss
+from skevo.fitting.last_fit import last_fit
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.noise import Noise
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
+from skevo.model.measuring import measured
 from skevo.model.tree import FormulaTree, checked_pair, default_names
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.space import (
@@ -31,17 +33,14 @@ from skevo.search.constraints.space import (
     resolve_constants,
     resolve_operators,
 )
-from skevo.search.evolution.guided_offspring import evaluator_for
 from skevo.search.evolution.offspring import OffspringEvaluator
 from skevo.search.evolution.population import Population
-from skevo.search.initialization.linear_models import linear_models
-from skevo.search.islands.problem import normal_forms
 from skevo.search.mutation.blind import BlindVariation
-from skevo.search.mutation.guided import GuidedMutation
-from skevo.search.objective import Objective, WorkCounter
-from skevo.search.options import EvolutionOptions
+from skevo.search.objective import Objective
+from skevo.search.options import EvolutionOptions, Pressure, SearchOptions
 from skevo.search.scoring.pareto import Individual
 from skevo.search.transforms.screening import screen
+from skevo.search.work import WorkCounter
 from skevo.utils.checks import check_real
 from skevo.utils.seeding import RandomStateLike, draw_seed
 from skevo.utils.threads import reproducible_numerics
@@ -134,6 +133,7 @@ class FormulaPopulation:
         # The formulas wait here, when new or unpickled, until rows make a population of them.
         self._waiting: list[FormulaTree] = []
         self._population: Population | None = None
+        self._data: Dataset
 
     def start_popul(self, n: int) -> Self:
         """Start afresh with `n` random formulas."""
@@ -269,19 +269,17 @@ class FormulaPopulation:
         if not len(self):
             raise ValueError("The population is empty: call start_popul first.")
         compile_kernels()
-        table, old = Dataset.of(*checked_pair(inp, targ, self._names)), self._population
-        if (
-            old
-            and old.evaluator.max_steps == max_steps
-            and old.evaluator.objective.table.equals(table)
-        ):
+        data, old = Dataset.of(*checked_pair(inp, targ, self._names)), self._population
+        if old and old.evaluator.max_steps == max_steps and self._data.equals(data):
             return
-        objective = Objective(table, Loss(), WorkCounter())
-        evaluator = evaluator_for(objective, self._constraints, self._options, self._rng)
+        objective, shared = (
+            Objective(data, Likelihood(), WorkCounter()),
+            (self._constraints, self._options),
+        )
+        population = Population(objective, *shared, self._size, self._rng, Pressure())
         # A guided evaluator would reshape the formulas as it took them in.
-        plain = OffspringEvaluator(objective, self._constraints, self._options, self._rng)
-        evaluator.max_steps = plain.max_steps = max_steps
-        population = Population(evaluator, None, self._size)
+        plain = OffspringEvaluator(objective, *shared, self._rng)
+        population.evaluator.max_steps = plain.max_steps = max_steps
         formulas = [each.formula for each in old.members] if old else normal_forms(self._waiting)
         population.members = [member for each in formulas for member in plain.evaluate(each)]
         if not population.members and evolves:
@@ -290,12 +288,11 @@ class FormulaPopulation:
             raise ValueError("None of the population's formulas is defined on all of these rows.")
         if self._options.guided:
             generator = np.random.default_rng(self._rng.getrandbits(63))
-            inputs = screen(objective.X, objective.y, [], generator, objective.counter)
-            population.guide = GuidedMutation(
-                objective, self._constraints, inputs, LIBRARY_SIZE, self._rng
-            )
-            population.newcomers = linear_models(objective, inputs, self._constraints.space)
-        self._population = population
+            inputs = screen(data.X, data.y, [], generator, objective.counter)
+            population.start_guiding(inputs, LIBRARY_SIZE, SearchOptions())
+            population.newcomers = population.linear_models(inputs)
+        self._population, self._data = population, data
+        self._variance = Likelihood().spread(data) ** 2
 
     def _met(self) -> Population:
         if self._population is None:
@@ -310,7 +307,7 @@ class FormulaPopulation:
 
     def _last_fit(self, member: Individual, max_steps: int) -> Individual:
         evaluator, program = self._met().evaluator, Compiled(member.formula).program
-        last_fit(program, evaluator.objective.table, Loss(), max_steps)
+        last_fit(program, self._data, Likelihood(), max_steps)
         fit = evaluator.objective.try_as_is(with_weights(member.formula, program.weights.tolist()))
         refitted = fit and evaluator.member(fit)
         if not refitted:
@@ -318,7 +315,7 @@ class FormulaPopulation:
         return replace(refitted, mean_score=refitted.score + member.mean_score - member.score)
 
     def _mse(self, member: Individual) -> float:
-        return member.misfit * self._met().evaluator.objective.unit ** 2
+        return member.misfit * self._variance
 
     def _best(self) -> Individual:
         members = self._met().members
@@ -330,8 +327,5 @@ class FormulaPopulation:
     @reproducible_numerics()
     def _tree(self, member: Individual) -> FormulaTree:
         record = record_of(member.formula, self._names, self._constraints)
-        table = self._met().evaluator.objective.table
-        program = assemble(record.base)
-        loss = table.mean((table.y - program.evaluate(table.columns)) ** 2)
-        factor = covariance_factor(program, table, Loss())
-        return FormulaTree(replace(record, loss=loss, covariance_factor=factor, lmd=self._lmd))
+        record = measured(record, self._data, Likelihood(), Noise(Likelihood()))
+        return FormulaTree(replace(record, lmd=self._lmd))

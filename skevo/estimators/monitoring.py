@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.estimators.results import record_of
-from skevo.expression.normal_form import Sum
-from skevo.expression.vertex import assemble
+from skevo.estimators.finishing import record_of, reported_loss
+from skevo.expression.compiling import assemble
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.driver import IslandSearch
+from skevo.search.scoring.scorer import Candidate
 from skevo.utils.budget import Budget
 from skevo.utils.progress import Report
 
@@ -60,10 +60,7 @@ class Monitor:
         return observe
 
     def history(self) -> dict[str, NDArray[Any]]:
-        champions = list(self.search.champions)
-        last = self.search.effort.n_generations, self.search.hall_of_fame.champion.formula
-        if champions[-1] != last:
-            champions.append(last)
+        champions = self.search.champions
         formulas = [self._measured(formula) for _, formula in champions]
         return {
             "generation": np.array([generation for generation, _ in champions]),
@@ -76,10 +73,10 @@ class Monitor:
         text = f"loss {best.loss:.3g}: {best}"
         return text if len(text) <= SHOWN_CHARACTERS else text[: SHOWN_CHARACTERS - 3] + "..."
 
-    def _measured(self, formula: Sum) -> FormulaTree:
-        problem = self.search.problem
-        record, sample = record_of(formula, self.names, problem.constraints), problem.sample
-        predictions = assemble(record.base).evaluate(sample.columns)
-        return FormulaTree(
-            replace(record, loss=sample.mean(problem.loss.per_row(sample.y, predictions)))
+    def _measured(self, candidate: Candidate) -> FormulaTree:
+        problem = self.search.leaderboard.problem
+        record, sample = record_of(candidate.model, self.names, problem.constraints), problem.sample
+        losses = reported_loss(problem).per_row(
+            sample.y, assemble(record.base).evaluate(sample.columns)
         )
+        return FormulaTree(replace(record, loss=sample.mean(losses)))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,12 +13,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skevo.estimators.finishing import Finisher, seconds_to_reserve
+from skevo.estimators.guesses import Guess, fitted_guesses, normal_forms
+from skevo.estimators.migration import regressor_from_version_1
 from skevo.estimators.monitoring import Callback, Monitor
-from skevo.estimators.results import MODEL_SELECTIONS, Finisher, seconds_to_reserve
+from skevo.estimators.results import MODEL_SELECTIONS, results
 from skevo.expression.operators import Operator
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.likelihoods import LossLike, resolve_loss
+from skevo.fitting.likelihoods import LossLike
+from skevo.fitting.noise import KNOWN, Noise
+from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
+from skevo.model.front import Rivals
+from skevo.model.scatter import Scatter
+from skevo.model.summary import Summary
 from skevo.model.tree import FormulaTree, default_names
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.search.constraints.check import Constraints
@@ -33,10 +42,11 @@ from skevo.search.constraints.space import (
 )
 from skevo.search.constraints.units import Units
 from skevo.search.islands.driver import IslandSearch
-from skevo.search.islands.problem import SAMPLE_ROWS, Guess, Problem, fitted_guesses, normal_forms
-from skevo.search.options import EvolutionOptions
+from skevo.search.islands.leaderboard import Leaderboard
+from skevo.search.islands.problem import SAMPLE_ROWS, Problem
+from skevo.search.options import EvolutionOptions, SearchOptions
 from skevo.utils.budget import Budget, StopReason
-from skevo.utils.checks import check_choice
+from skevo.utils.checks import check_choice, check_real, checked_sigma
 from skevo.utils.progress import progress_bar
 from skevo.utils.seeding import RandomStateLike, draw_seed
 from skevo.utils.threads import reproducible_numerics
@@ -71,12 +81,17 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         The largest formula, at most 199. An input, a constant or an arithmetic operation counts
         1, a weight 2, and a function what its definition says.
     model_selection : {"auto", "accuracy", "score"}, default="auto"
-        Choose the front member with the least `expected_loss`, the least `loss`, or at the knee.
-    loss : str, Quantile or callable, default="squared_error"
-        Also "relative", "absolute_error", "huber", ``Quantile(q)``, or a vectorised function of
-        (y_true, y_pred) that gives each row's loss and is least where the two are equal.
+        Choose the most probable formula, the front member with the least `loss`, or the knee.
+    loss : str, Quantile or callable, default="auto"
+        "auto" lets the evidence choose constant, growing or heavy-tailed noise, and reports
+        squared errors. Also "squared_error", "relative", "absolute_error", "huber",
+        ``Quantile(q)``, or a vectorised function of (y_true, y_pred) that gives each row's loss
+        and is least where the two are equal.
     guesses : sequence of str, sympy.Expr or FormulaTree, optional
-        Formulas to start from, such as ``"a*exp(-b*t)"``. Names that are no column are weights.
+        Formulas that you think likely, such as ``"a*exp(-b*t)"``. Names that are no column are
+        weights. Each is reported among `rivals_`, and together they have half of the prior.
+    standard_curves : bool, default=True
+        Try the named curves of textbooks, such as the logistic, beside the search's own formulas.
     monotonic_cst : array-like of shape (n_features,) or dict, optional
         1 where the formula must not fall as a column grows, -1 where it must not rise, and 0
         elsewhere, over the training range. A dict maps column names to these.
@@ -112,8 +127,12 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     ----------
     formula_ : FormulaTree
         The chosen formula.
+    rivals_ : Rivals
+        Distinct formulas, most probable first, each with its `probability`.
     pareto_front_ : ParetoFront
-        The best formula found at each complexity, simplest first.
+        The best formula found at each complexity, simplest first. It always holds `formula_`.
+    noise_ : str
+        "constant", "growing", "heavy-tailed", or "known" if `fit` was given `sigma`.
     history_ : dict of ndarray
         The "generation", "loss" and "complexity" of each formula that took the lead.
     n_iter_ : int
@@ -127,6 +146,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         Their names, if X had any.
     """
 
+    _search_options = SearchOptions()  # The screening benchmark sets others.
+
     def __init__(
         self,
         *,
@@ -137,8 +158,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         max_time: float | None = None,
         max_complexity: int = DEFAULT_MAX_COMPLEXITY,
         model_selection: str = "auto",
-        loss: LossLike = "squared_error",
+        loss: LossLike = "auto",
         guesses: Sequence[Guess] | None = None,
+        standard_curves: bool = True,
         monotonic_cst: ArrayLike | Mapping[str, int] | None = None,
         max_nesting: int | None = None,
         exponents: str = "any",
@@ -168,6 +190,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.model_selection = model_selection
         self.loss = loss
         self.guesses = guesses
+        self.standard_curves = standard_curves
         self.monotonic_cst = monotonic_cst
         self.max_nesting = max_nesting
         self.exponents = exponents
@@ -188,7 +211,14 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        sigma: ArrayLike | None = None,
+    ) -> Self:
         """Search for formulas. After Ctrl-C, the estimator holds the best found so far.
 
         Parameters
@@ -196,11 +226,15 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), optional
-            Only their ratios matter; a weight of 2 is the same as repeating a row.
+            A weight of 2 is the same as repeating a row. Only their ratios matter, except in a
+            table of frequencies.
+        sigma : array-like of shape (n_samples,), optional
+            The known standard deviation of each y, in place of `sample_weight`. It fixes the
+            noise, and gives each formula a `chi_square` and absolute standard errors.
         """
         before = dict(vars(self))
         try:
-            self._fit(X, y, sample_weight)
+            self._fit(X, y, sample_weight, sigma)
         except BaseException:
             # Validation has already noted the new columns, which the old formulas do not match.
             self.__dict__ = before
@@ -221,17 +255,49 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         index : int, optional
             Use this member of `pareto_front_` alone; it gives NaN where it is undefined.
         return_std : bool, default=False
-            Also return the standard deviation that the weights' uncertainty gives each value.
+            Also return the curve's standard deviation: from the weights' uncertainty and, unless
+            `index` is given, from the rivals' disagreement.
         """
         formula = self._member(index)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
         predictions = formula.evaluate(rows)
-        deviations = formula.deviations(rows, predictions) if return_std else None
+        deviations = None
+        if return_std:
+            rivals = self.rivals_ if index is None else Rivals(())
+            deviations = rivals.deviations(rows, formula, predictions)
         if index is None and (
             problem := fill_undefined(predictions, rows, formula, self.pareto_front_)
         ):
             warnings.warn(problem, UndefinedRowsWarning, stacklevel=2)
         return (predictions, deviations) if return_std else predictions
+
+    def predict_interval(
+        self, X: ArrayLike, coverage: float = 0.95, *, sigma: ArrayLike | None = None
+    ) -> tuple[Floats, Floats]:
+        """The lower and upper limits of a new measurement at each row.
+
+        They allow for the noise, the weights' uncertainty and the rivals' disagreement, and are NaN
+        where the chosen formula is undefined.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        coverage : float, default=0.95
+            The share of new measurements that should lie between the limits.
+        sigma : array-like of shape (n_samples,), optional
+            The new measurements' known errors. By default they are like the training rows'.
+        """
+        check_real(coverage, "coverage", min_val=0, max_val=1, include_boundaries="neither")
+        predictions, deviations = self.predict(X, return_std=True)
+        errors = None if sigma is None else checked_sigma(sigma, len(predictions))
+        return Scatter(**self._scatter).interval(predictions, deviations, coverage, errors)
+
+    def summary(self) -> Summary:
+        """The formula, its weights with their errors, the noise and the rivals, for a reader.
+
+        It prints as text, shows as a table in a notebook, and has a `latex` method.
+        """
+        return Summary(self._member(None), self.rivals_, self.noise_, Scatter(**self._scatter))
 
     def sympy(self, index: int | None = None) -> sympy.Expr:
         """The chosen formula, or the front member at `index`, as a SymPy expression."""
@@ -240,6 +306,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def latex(self, index: int | None = None, precision: int | None = None) -> str:
         """The same as LaTeX, its weights in full or rounded to `precision` digits."""
         return self._member(index).latex(precision)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(
+            state if "standard_curves" in state else regressor_from_version_1(state)
+        )
 
     def _member(self, index: int | None) -> FormulaTree:
         check_is_fitted(self, "formula_")
@@ -250,7 +321,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             check_scalar(index, "index", Integral, min_val=-size, max_val=size - 1)
         ]
 
-    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+    def _fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, sigma: ArrayLike | None
+    ) -> None:
         self._check_running_parameters()
         seed, options = draw_seed(self.random_state), EvolutionOptions.of(self)
         compile_kernels()
@@ -264,27 +337,47 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             map(str, getattr(self, "feature_names_in_", default_names(self.n_features_in_)))
         )
         with reproducible_numerics():
-            table = Dataset.of(rows, target, sample_weight)
-            sample, loss = table[:SAMPLE_ROWS], resolve_loss(self.loss, table.y)
-            problem = Problem(
-                sample, loss, self._constraints(table, sample, names), options, self.population_size
+            data = Dataset.of(rows, target, sample_weight, sigma)
+            problem = self._problem(data, names, options)
+            incumbents = normal_forms(self.pareto_front_) if is_warm else []
+            leaderboard = Leaderboard(
+                problem, incumbents, fitted_guesses(self.guesses, names, problem)
             )
-            migrants = [] if self.guesses is None else fitted_guesses(self.guesses, names, problem)
-            if is_warm:
-                migrants += normal_forms(self.pareto_front_)
-                seed += self._n_warm_starts  # The same seed would walk the same paths again.
-            self._search(IslandSearch(problem, migrants, seed), table, names, budget)
+            # In a warm start, the same seed would walk the same paths again.
+            self._search(IslandSearch(leaderboard, seed + self._n_warm_starts), data, names, budget)
+
+    def _problem(
+        self, data: Dataset, names: tuple[str, ...], evolution: EvolutionOptions
+    ) -> Problem:
+        sample, noise = data[:SAMPLE_ROWS], Noise.stated(self.loss, data)
+        uses_curves = bool(self.standard_curves and self.guided)
+        return Problem(
+            sample,
+            noise,
+            self._constraints(data, sample, names),
+            evolution,
+            self.population_size,
+            replace(self._search_options, standard_curves=uses_curves),
+            chooses_noise=self.loss == "auto" and noise.kind != KNOWN,
+        )
 
     def _search(
-        self, search: IslandSearch, table: Dataset, names: tuple[str, ...], budget: Budget
+        self, search: IslandSearch, data: Dataset, names: tuple[str, ...], budget: Budget
     ) -> None:
         monitor = Monitor(search, names, budget)
         n_jobs = self.n_jobs if self.callback is None else 1
 
         def finish(reason: StopReason, budget: Budget) -> None:
-            finisher = Finisher(table, search.problem, names, budget)
-            front = finisher.front(search.constant, search.candidates(), self.model_selection)
+            problem = search.leaderboard.problem
+            finisher = Finisher(data, problem, names, budget)
+            front, self.rivals_ = results(finisher, search.leaderboard, self.model_selection)
             self.pareto_front_, self.formula_ = front, front[front.chosen]
+            self.noise_, sample = problem.noise.kind, data[:SAMPLE_ROWS]
+            fit = self.formula_.evaluate(sample.X), len(self.formula_.weights)
+            scatter = replace(
+                Scatter.of(sample, problem.noise, *fit), n_measurements=round(data.n_measurements)
+            )
+            self._scatter = asdict(scatter)  # Plain data, so that a pickle names no private class.
             self.history_ = monitor.history()
             self.n_iter_ = max(search.effort.n_generations, 1)
             self.stop_reason_ = reason.value
@@ -292,14 +385,14 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         try:
             with progress_bar(self.verbose, self.max_iter, " generations") as report:
                 observer = monitor.observer(report, self.callback)
-                reason = search.run(budget, seconds_to_reserve(table, budget), n_jobs, observer)
+                reason = search.run(budget, seconds_to_reserve(data, budget), n_jobs, observer)
             finish(reason, budget)
         except KeyboardInterrupt:
             hurried = Budget(None, SECONDS_AFTER_INTERRUPT)
             search.rescue()
             finish(StopReason.INTERRUPTED, hurried)
 
-    def _constraints(self, table: Dataset, sample: Dataset, names: tuple[str, ...]) -> Constraints:
+    def _constraints(self, data: Dataset, sample: Dataset, names: tuple[str, ...]) -> Constraints:
         operators = DEFAULT_OPERATORS if self.operators is None else self.operators
         space = Space(
             len(names),
@@ -309,15 +402,19 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             max_nesting=LARGEST_MAX_NESTING if self.max_nesting is None else self.max_nesting,
             exponents=self.exponents,
         )
-        box = Box.around(table.X, sample.X)
+        box = Box.around(data.X, sample.X)
         units = Units.parse(self.units, self.target_units, names)
         return Constraints(
-            space, units, Monotonic.parse(self.monotonic_cst, names, box), Probes(sample, box)
+            space,
+            units,
+            Monotonic.parse(self.monotonic_cst, names, box),
+            Probes(sample.X, (sample.y.min(), sample.y.max()), box),
         )
 
     def _check_running_parameters(self) -> None:
         check_scalar(self.population_size, "population_size", Integral, min_val=1)
-        check_scalar(self.warm_start, "warm_start", (bool, np.bool_))
+        for flag in ("warm_start", "standard_curves"):
+            check_scalar(getattr(self, flag), flag, (bool, np.bool_))
         if self.n_jobs is not None and not check_scalar(self.n_jobs, "n_jobs", Integral):
             raise ValueError("n_jobs must not be 0.")
         check_choice(self.model_selection, "model_selection", MODEL_SELECTIONS)

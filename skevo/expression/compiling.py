@@ -1,43 +1,79 @@
-"""From the normal form to a program laid out for fitting and for reading sensitivities."""
+"""The one compiler: from a normal form, a skeleton, or the one in the other's hole, to a program.
+
+The outermost sum is laid out last, so that the kernel can solve for its coefficients exactly.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
 
 from skevo.expression.normal_form import Base, Call, Input, Sum, Term
 from skevo.expression.numbers import ONE, Constant
-from skevo.expression.operators import fexp
+from skevo.expression.operators import Operator, fdev, fexp, fmul, fpow, fsub
+from skevo.expression.skeleton import Hole, linear_parts
+from skevo.expression.vertex import FormulaVertex, index_of, value_of, weight_values
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
-from skevo.kernels.program import Assembler, Program
+from skevo.kernels.program import Assembler, Columns, Program
+
+
+def assemble(root: FormulaVertex) -> Program:
+    """The program that computes the tree exactly as it stands, for predictions."""
+    return Compiled(None, root, as_written=True).program
 
 
 class Compiled(Assembler):
-    """A formula's program, and which instructions hold its parts.
+    """A program, and which instructions hold its parts.
+
+    The formula's weights come first, then the skeleton's. Those of the skeleton's indexes that are
+    `positive` move by factors, and so keep their sign.
 
     Attributes
     ----------
     sum_rows, product_rows
-        For each site, in the order of `editing.sites`: the instruction of the sum, and those of its
-        terms without their coefficients (None for a bare number).
+        For each site of the formula, in the order of `editing.sites`: the instruction of the sum,
+        and those of its terms without their coefficients (None for a bare number).
+    argument_rows
+        The instructions that the hole is a function of.
     divisor_rows
         The instructions whose zeros are poles.
     """
 
-    def __init__(self, formula: Sum) -> None:
-        super().__init__(formula.weights)
+    def __init__(
+        self,
+        formula: Sum | None,
+        skeleton: FormulaVertex | None = None,
+        positive: Collection[int] = (),
+        as_written: bool = False,
+    ) -> None:
+        own = formula.weights if formula else ()
+        super().__init__((*own, *weight_values(skeleton)) if skeleton else own)
         self.sum_rows: list[int] = []
         self.product_rows: list[list[int | None]] = []
         self.divisor_rows: list[int] = []
-        self._n_weights_placed = 0
+        self.argument_rows: Sequence[int] = ()
+        self._formula, self._n_own, self._n_weights_placed = formula, len(own), 0
+        self._emitted: dict[int, int] = {}
 
-        terms = [self._term(term) for term in formula.terms]
-        products = [self.row(self.constant(1.0)) if row is None else row for _, row in terms]
-        total = self.row(self.constant(0.0))
-        tail = self.size
-        for (coefficient, _), row in zip(terms, products, strict=True):
-            total = self.emit(op.ADD_SCALED, total, row, ~coefficient)
-            if ~coefficient < len(self.roles):
-                self.roles[~coefficient] |= op.LINEAR
-        self.sum_rows.append(total)
-        self.product_rows.append([row for _, row in terms])
-        self.program: Program = self.finish(total, tail)
+        if skeleton is None:
+            assert formula is not None
+            terms = [self._term(term) for term in formula.terms]
+            self.program = self._outermost_sum(self.constant(0.0), terms)
+            self.sum_rows.append(self.size - 1)
+            self.product_rows.append([row for _, row in terms])
+            return
+        for index in positive:
+            self.roles[self._n_own + index] = op.AMPLITUDE
+        parts = {None: skeleton} if as_written else linear_parts(skeleton)
+        rest = self._vertex(parts[None]) if None in parts else self.constant(0.0)
+        self.program = self._outermost_sum(
+            rest,
+            [
+                (~(self._n_own + index), self.row(self._vertex(part)))
+                for index, part in parts.items()
+                if index is not None
+            ],
+        )
 
     def has_pole(self, values: Floats) -> bool:
         """Whether some divisor reaches zero, or takes both signs, among the program's `values`."""
@@ -45,6 +81,52 @@ class Compiled(Assembler):
             return False
         divisors = values[self.divisor_rows]
         return bool(((divisors.min(axis=1) <= 0) & (divisors.max(axis=1) >= 0)).any())
+
+    def _outermost_sum(self, rest: int, terms: Sequence[tuple[int, int | None]]) -> Program:
+        products = [self.row(self.constant(1.0)) if row is None else row for _, row in terms]
+        total = self.row(rest)
+        tail = self.size
+        for (coefficient, _), row in zip(terms, products, strict=True):
+            total = self.emit(op.ADD_SCALED, total, row, ~coefficient)
+            if ~coefficient < len(self.roles):
+                self.roles[~coefficient] |= op.LINEAR
+        return self.finish(total, tail if terms else None)
+
+    def _vertex(self, vertex: FormulaVertex) -> int:
+        if id(vertex) not in self._emitted:  # The linear parts of a tree share their subtrees.
+            self._emitted[id(vertex)] = self._new_vertex(vertex)
+        return self._emitted[id(vertex)]
+
+    def _new_vertex(self, vertex: FormulaVertex) -> int:
+        if vertex.typeval == "x":
+            return self.input(index_of(vertex))
+        if vertex.typeval == "w":
+            return ~(self._n_own + index_of(vertex))
+        if vertex.func is None:
+            return self.constant(value_of(vertex))
+        operands = [self._vertex(child) for child in vertex.children]
+        if isinstance(vertex.func, Hole):
+            assert self._formula is not None
+            self.argument_rows, self._n_weights_placed = [*map(self.row, operands)], 0
+            self.sum_rows, self.product_rows = [], []  # A hole may recur: the moves see its last.
+            return self._sum(self._formula)
+        if max(operands) < -len(self.roles):
+            # Constants are folded, so that the exponent of x**(3/2) is known to be a half-integer.
+            return self.constant(_folded(vertex.func, [self.numbers[~i] for i in operands]))
+        first, last = vertex.children[0], vertex.children[-1]
+        if vertex.func is fdev:
+            self._note_divisor(last)
+        elif vertex.func is fpow and operands[1] < 0 and self.numbers[~operands[1]] < 0:
+            self._note_divisor(first)
+        return _applied(self, vertex.func, operands)
+
+    def _note_divisor(self, vertex: FormulaVertex) -> None:
+        """Each factor by itself, since a square reaches zero without changing its sign."""
+        if vertex.func in (fmul, fpow):
+            for factor in vertex.children[: 1 + (vertex.func is fmul)]:
+                self._note_divisor(factor)
+        elif (row := self._vertex(vertex)) >= 0:
+            self.divisor_rows.append(row)
 
     def _number(self, value: float) -> int:
         if type(value) is Constant:
@@ -105,8 +187,24 @@ class Compiled(Assembler):
 
     def _base(self, base: Base) -> int:
         if type(base) is Input:
-            return self.input(base.index)
+            return self.argument_rows[base.index] if self.argument_rows else self.input(base.index)
         if type(base) is Call:
             return self.row(base.operator.emit(self, [self._sum(each) for each in base.arguments]))
         assert type(base) is Sum
         return self._sum(base)
+
+
+def _applied(assembler: Assembler, operator: Operator, operands: list[int]) -> int:
+    # SymPy spells these two with a factor or a power of -1, which would cost a pass more.
+    if operator is fsub:
+        return assembler.add_scaled(operands[0], operands[1], assembler.constant(-1.0))
+    if operator is fdev:
+        return assembler.apply(op.DIVIDE, *operands)
+    return operator.emit(assembler, operands)
+
+
+def _folded(operator: Operator, values: list[float]) -> float:
+    """Unlike calling the operator, this knows that the exponent of (-2)**2 is whole."""
+    assembler = Assembler([])
+    result = _applied(assembler, operator, [assembler.constant(value) for value in values])
+    return float(assembler.finish(result).evaluate(Columns.of(np.zeros((1, 1))))[0])

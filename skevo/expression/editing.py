@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from skevo.expression.normal_form import Base, Call, Input, Sum, Term, add, call, multiply
+from skevo.expression.normal_form import Base, Call, Factor, Input, Sum, Term, add, call, multiply
 from skevo.expression.numbers import Constant
 
 # From the root to an inner sum: at each level, a sum and the term, factor and argument taken.
@@ -35,6 +35,14 @@ def replaced(items: Sequence, index: int, *new: object) -> tuple:
 
 def with_factor(term: Term, index: int, *new: tuple[Base, float]) -> Term:
     return multiply(term.coefficient, replaced(term.factors, index, *new))
+
+
+def reductions_of_term(formula: Sum, index: int) -> Iterator[tuple[Factor, ...] | None]:
+    """What may be left of a term when a part is dropped: nothing, or all of its factors but one."""
+    if len(formula.terms) > 1:
+        yield None
+    factors = formula.terms[index].factors
+    yield from (replaced(factors, j) for j in range(len(factors)))
 
 
 def inner_sums(base: Base) -> tuple[Sum, ...]:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
+from skevo.expression.complexity import SYMBOL_COMPLEXITY, WEIGHTING_COMPLEXITY
 from skevo.expression.numbers import (
     HALF,
     MINUS_ONE,
@@ -38,14 +39,13 @@ from skevo.expression.operators import (
     fsum,
 )
 
-WEIGHT_COMPLEXITY = 2
 LARGEST_FOLDED_LOGARITHM = 200.0  # exp(w + u) becomes w*exp(u) while that is far from overflow
 
 
 class Input:
     __slots__ = ("index", "shape")
     weights: tuple[float, ...] = ()
-    complexity = 1
+    complexity = SYMBOL_COMPLEXITY
 
     def __init__(self, index: int) -> None:
         self.index = index
@@ -90,7 +90,7 @@ class Term:
                 n_above += exponent > 0
             else:
                 monomial += base.shape + "^w"
-                complexity += 1 + WEIGHT_COMPLEXITY
+                complexity += WEIGHTING_COMPLEXITY
                 weights += (exponent,)
                 n_above += 1
         self.monomial: str = monomial
@@ -107,7 +107,7 @@ class Term:
         else:
             self.shape = monomial + ":w"
             self.weights = (coefficient, *weights)
-            complexity += 1 + WEIGHT_COMPLEXITY
+            complexity += WEIGHTING_COMPLEXITY
         self.complexity: int = complexity
 
     @property

@@ -6,6 +6,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+from skevo.expression.complexity import power_complexity
+
 CONSTANTS_OPERATIONS = (-1.0, 0.0, 1.0, math.sqrt(2), 2.0, math.e, 3.0, math.pi)
 
 LARGEST_EXACT = 10**9  # a longer numerator or denominator reads no better than a weight
@@ -43,8 +45,8 @@ class Constant(float):
         pieces = [(math.sqrt(2), 2 * p) if (b, abs(p)) == (2, 0.5) else (b, p) for b, p in pieces]
         self.above = tuple((float(base), p) for base, p in pieces if base != 1 and p > 0)
         self.below = tuple((float(base), -p) for base, p in pieces if base != 1 and p < 0)
-        self.complexity = sum(1 + _power_complexity(p) for _, p in self.above + self.below)
-        self.complexity_as_exponent = _power_complexity(abs(ratio))
+        self.complexity = sum(1 + power_complexity(p) for _, p in self.above + self.below)
+        self.complexity_as_exponent = power_complexity(abs(ratio))
         return self
 
     def __eq__(self, other: object) -> bool:
@@ -55,13 +57,6 @@ class Constant(float):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Constant, (self.ratio, self.powers)
-
-
-def _power_complexity(exponent: Fraction) -> int:
-    """What raising to a positive exponent adds: nothing, `sqrt`, `**2` or `**(3/2)`."""
-    if exponent == 1:
-        return 0
-    return 2 if exponent.denominator == 1 or exponent == 0.5 else 4
 
 
 @lru_cache(CACHED_RESULTS)

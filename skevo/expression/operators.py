@@ -12,6 +12,7 @@ import sympy
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
+from skevo.expression.complexity import ROOT_COMPLEXITY
 from skevo.expression.lowering import Recipe, lower
 from skevo.expression.sympy_data import from_data, to_data
 from skevo.kernels.instructions import Floats
@@ -150,7 +151,7 @@ BUILT_IN: dict[str, Operator] = {
         Operator("mul", lambda a, b: a * b, 1),
         Operator("div", lambda a, b: a / b, 1),
         Operator("pow", lambda a, b: a**b, 1),
-        Operator("sqrt", lambda a: sympy.sqrt(a), 2),
+        Operator("sqrt", lambda a: sympy.sqrt(a), ROOT_COMPLEXITY),
         Operator("exp", lambda a: sympy.exp(a), 2),
         Operator("log", lambda a: sympy.log(a), 2),
         Operator("abs", lambda a: sympy.Abs(a, evaluate=False), 2),

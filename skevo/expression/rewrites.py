@@ -12,7 +12,7 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from skevo.expression.editing import inner_sums, replaced, sites, with_factor
+from skevo.expression.editing import inner_sums, reductions_of_term, replaced, sites, with_factor
 from skevo.expression.normal_form import (
     Call,
     Factor,
@@ -331,11 +331,12 @@ def straighten(formula: Sum) -> Iterator[Sum]:
 
 def drop_part(formula: Sum) -> Iterator[Sum]:
     """No identity, but where a term or a factor does nothing, the fit will show it."""
-    if len(formula.terms) > 1:
-        yield from (_with_terms(formula, i) for i in range(len(formula.terms)))
-    for i, term, j, (base, _) in _each_factor(formula):
-        if base.weights:
-            yield _with_terms(formula, i, with_factor(term, j))
+    for i, term in enumerate(formula.terms):
+        for factors in reductions_of_term(formula, i):
+            if factors is None:
+                yield _with_terms(formula, i)
+            elif len((rest := multiply(term.coefficient, factors)).weights) < len(term.weights):
+                yield _with_terms(formula, i, rest)
 
 
 REWRITES: list[Rewrite] = [

@@ -4,18 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
-
-from skevo.expression.normal_form import WEIGHT_COMPLEXITY
-from skevo.expression.operators import Operator, fdev, fsub
-from skevo.kernels import instructions as op
-from skevo.kernels.program import Assembler, Columns, Program
+from skevo.expression.complexity import SYMBOL_COMPLEXITY, WEIGHT_COMPLEXITY
+from skevo.expression.operators import Operator
 
 # Far above any formula that people read, and far below Python's recursion limit.
 MOST_COMPLEXITY = 500
 MOST_DEPTH = 100
 
-_LEAF_COMPLEXITY = {"x": 1, "c": 1, "w": WEIGHT_COMPLEXITY}
+_LEAF_COMPLEXITY = {"x": SYMBOL_COMPLEXITY, "c": SYMBOL_COMPLEXITY, "w": WEIGHT_COMPLEXITY}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +89,10 @@ def weights_of(root: FormulaVertex) -> dict[int, float]:
     return {index_of(each): value_of(each) for each in root.walk() if each.typeval == "w"}
 
 
+def weight_values(root: FormulaVertex) -> list[float]:
+    return [value for _, value in sorted(weights_of(root).items())]
+
+
 def with_vertex_weights(root: FormulaVertex, new: dict[int, tuple[int, float]]) -> FormulaVertex:
     """The tree in which each weight has the index and value that `new` gives for its old index."""
     if root.typeval == "w":
@@ -104,38 +104,21 @@ def with_values(root: FormulaVertex, weights: Sequence[float]) -> FormulaVertex:
     return with_vertex_weights(root, {i: (i, weight) for i, weight in enumerate(weights)})
 
 
-def assemble(root: FormulaVertex) -> Program:
-    """The program that computes the tree exactly as it stands."""
-    assembler = Assembler([value for _, value in sorted(weights_of(root).items())])
-
-    def emit(vertex: FormulaVertex) -> int:
-        if vertex.typeval == "x":
-            return assembler.input(index_of(vertex))
-        if vertex.func is None:
-            is_weight = vertex.typeval == "w"
-            return ~index_of(vertex) if is_weight else assembler.constant(value_of(vertex))
-        operands = [emit(child) for child in vertex.children]
-        if max(operands) < -len(assembler.roles):
-            # Constants are folded, so that the exponent of x**(3/2) is known to be a half-integer.
-            return assembler.constant(
-                _folded(vertex.func, [assembler.numbers[~i] for i in operands])
-            )
-        return _applied(assembler, vertex.func, operands)
-
-    return assembler.finish(emit(root))
+def in_reading_order(base: FormulaVertex) -> FormulaVertex:
+    """The tree with its weights numbered from left to right."""
+    weights = weights_of(base).items()
+    return with_vertex_weights(
+        base, {old: (new, value) for new, (old, value) in enumerate(weights)}
+    )
 
 
-def _applied(assembler: Assembler, operator: Operator, operands: list[int]) -> int:
-    # SymPy spells these two with a factor or a power of -1, which would cost a pass more.
-    if operator is fsub:
-        return assembler.add_scaled(operands[0], operands[1], assembler.constant(-1.0))
-    if operator is fdev:
-        return assembler.apply(op.DIVIDE, *operands)
-    return operator.emit(assembler, operands)
-
-
-def _folded(operator: Operator, values: list[float]) -> float:
-    """Unlike calling the operator, this knows that the exponent of (-2)**2 is whole."""
-    assembler = Assembler([])
-    result = _applied(assembler, operator, [assembler.constant(value) for value in values])
-    return float(assembler.finish(result).evaluate(Columns.of(np.zeros((1, 1))))[0])
+def operands(
+    vertex: FormulaVertex, direct: Operator, inverse: Operator, sign: int = 1
+) -> Iterator[tuple[FormulaVertex, int]]:
+    """The terms of a sum with their signs, or the factors of a product with their exponents."""
+    if vertex.func is direct or vertex.func is inverse:
+        left, right = vertex.children
+        yield from operands(left, direct, inverse, sign)
+        yield from operands(right, direct, inverse, sign if vertex.func is direct else -sign)
+    else:
+        yield vertex, sign

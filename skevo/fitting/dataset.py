@@ -1,7 +1,8 @@
 """Training rows in a form that is the same however they were ordered, repeated or weighted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,67 +10,140 @@ from numpy.typing import ArrayLike, NDArray
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.kernels.rows import mix_rows
-from skevo.utils.checks import checked_weights
+from skevo.utils.checks import checked_sigma, checked_weights
 
 SMALLEST_TARGET = 1e-140
+
+Indexes = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Distinct rows in a shuffled order, so that any leading part is a random sample.
 
-    `weights` have a mean of 1 and are rounded to float32, so that rescaling the user's weights
-    changes no decision. `exact_weights` are for the losses that are reported.
+    Attributes
+    ----------
+    weights
+        With a mean of 1, and rounded to float32, so that rescaling the user's weights changes no
+        decision. `exact_weights` are for the losses that are reported.
+    counts
+        The measurements that each row stands for. Exact copies alone are no evidence, so this is
+        1 unless the table is one of frequencies.
+    points
+        A label that replicates share: rows with the same X and another y.
+    sizes
+        What each row's noise is proportional to, beside its weight.
+    known_deviation
+        The noise of a row of weight 1, if the user has stated it.
     """
 
     X: Floats
     y: Floats
     weights: Floats
     exact_weights: Floats
+    counts: Floats
+    points: NDArray[np.uint64]
+    sizes: Floats
+    known_deviation: float | None = None
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, sample_weight: ArrayLike | None = None) -> "Dataset":
-        y = np.ascontiguousarray(y, np.float64)
-        weights = checked_weights(sample_weight, len(y))
-        largest = np.abs(y[weights > 0]).max()
-        if largest and not SMALLEST_TARGET < largest < 1 / SMALLEST_TARGET:
-            raise ValueError(
-                f"y must be finite, with a largest magnitude between {SMALLEST_TARGET:g} and "
-                f"{1 / SMALLEST_TARGET:g}, so that float64 can hold its squared errors."
-            )
-        hashes = np.zeros(len(y), np.uint64)
-        for part in (X, y[:, None]):
-            mix_rows(*Columns.of(part)[:3], hashes)
+    def of(
+        cls,
+        X: Floats,
+        y: Floats,
+        sample_weight: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
+    ) -> "Dataset":
+        y, least_sigma = np.ascontiguousarray(y, np.float64), None
+        if sigma is None:
+            weights = checked_weights(sample_weight, len(y))
+        elif sample_weight is None:
+            errors = checked_sigma(sigma, len(y))
+            least_sigma = float(errors.min())
+            weights = (least_sigma / errors) ** 2
+        else:
+            raise ValueError("sigma takes the place of sample_weight: give one of them.")
+        _check_magnitude(y[weights > 0])
+        points = np.zeros(len(y), np.uint64)
+        mix_rows(*Columns.of(X)[:3], points)
+        hashes = points.copy()
+        mix_rows(*Columns.of(y[:, None])[:3], hashes)
         rows = np.flatnonzero(weights)
         rows = rows[np.argsort(hashes[rows])]
         ordered = hashes[rows]
         starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-        totals = np.add.reduceat(weights[rows] / weights.max(), starts)
+        kept, largest = rows[starts], weights.max()
+        totals = np.add.reduceat(weights[rows] / largest, starts)
+        if least_sigma is None:
+            with np.errstate(over="ignore"):
+                counts = _counts(np.add.reduceat(weights[rows], starts), points[kept])
+            deviation = None
+        else:  # With a stated error, each row is a measurement.
+            counts = np.diff(starts, append=len(rows)).astype(np.float64)
+            deviation = least_sigma / float(np.sqrt(totals.mean()))
         totals /= totals.mean()
         mantissas, exponents = np.frexp(totals)  # float32's digits, without its range
         rounded = np.ldexp(mantissas.astype(np.float32).astype(np.float64), exponents)
-        return cls(X[rows[starts]], y[rows[starts]], rounded, totals)
+        sizes = np.ones(len(kept))
+        return cls(X[kept], y[kept], rounded, totals, counts, points[kept], sizes, deviation)
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: slice | NDArray[np.intp] | NDArray[np.bool_]) -> "Dataset":
-        return Dataset(self.X[rows], self.y[rows], self.weights[rows], self.exact_weights[rows])
+    def __getitem__(self, rows: slice | Indexes | NDArray[np.bool_]) -> "Dataset":
+        *arrays, deviation = self._fields()
+        chosen: list[Any] = [each[rows] for each in arrays]
+        return Dataset(*[*chosen, deviation])
 
-    def __reduce__(self) -> tuple[type, tuple[Floats, ...]]:
-        return Dataset, (self.X, self.y, self.weights, self.exact_weights)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Dataset, self._fields()
 
     def equals(self, other: "Dataset") -> bool:
-        pairs = (self.X, other.X), (self.y, other.y), (self.weights, other.weights)
-        return all(np.array_equal(*pair) for pair in pairs)
+        return all(map(np.array_equal, self._fields(), other._fields()))
 
     @cached_property
     def columns(self) -> Columns:
         return Columns.of(self.X)
 
+    @cached_property
+    def n_measurements(self) -> float:
+        return float(self.counts.sum())
+
+    @cached_property
+    def root_weights(self) -> Floats:
+        """What each row's residual is multiplied by in a least-squares fit."""
+        return np.sqrt(self.weights) / self.sizes
+
+    @cached_property
+    def point_indexes(self) -> Indexes:
+        """`points`, numbered from zero."""
+        return np.unique(self.points, return_inverse=True)[1]
+
     def mean(self, per_row: Floats) -> float:
         # Not a dot product, whose rounding would depend on the number of BLAS threads.
         return float(np.sum(per_row * self.exact_weights) / np.sum(self.exact_weights))
+
+    def _fields(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+
+def _check_magnitude(y: Floats) -> None:
+    largest = np.abs(y).max()
+    if largest and not SMALLEST_TARGET < largest < 1 / SMALLEST_TARGET:
+        raise ValueError(
+            f"y must be finite, with a largest magnitude between {SMALLEST_TARGET:g} and "
+            f"{1 / SMALLEST_TARGET:g}, so that float64 can hold its squared errors."
+        )
+
+
+def _counts(weights: Floats, points: NDArray[np.uint64]) -> Floats:
+    """Whole-number weights are counts if they differ among replicates, as frequencies do."""
+    # Beyond 2**53 every float is whole.
+    if weights.min() < weights.max() < 2**53 and not np.any(weights % 1):
+        order = np.argsort(points)
+        if np.any((np.diff(points[order]) == 0) & (np.diff(weights[order]) != 0)):
+            return weights
+    return np.ones(len(weights))
 
 
 def root_mean_square(values: Floats) -> float:

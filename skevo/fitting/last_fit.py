@@ -13,7 +13,8 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import least_squares
 
 from skevo.fitting.dataset import Dataset, root_mean_square
-from skevo.fitting.likelihoods import Loss
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.reweighting import row_scales, total_loss
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, Program, factorize
 
@@ -33,13 +34,12 @@ def jacobian_blocks(program: Program, X: Floats, adjoint: Floats) -> Iterator[tu
         yield rows, program.differentiate(program.values(Columns.of(X[rows])), adjoint[rows])[1]
 
 
-def _root_weights(loss: Loss, y: Floats, residuals: Floats) -> Floats:
+def _smoothing(likelihood: Likelihood, residuals: Floats) -> float:
     """A loss smooths by the mean residual, which gross outliers would make far too coarse."""
-    smoothing = SMOOTHING
-    if not loss.is_quadratic and residuals.any():
-        sizes = np.abs(residuals)
-        smoothing = max(SMOOTHING * np.median(sizes[:BLOCK_ROWS]) / sizes.mean(), LEAST_SMOOTHING)
-    return loss.root_weights(y, residuals, smoothing)
+    if likelihood.is_quadratic or not residuals.any():
+        return SMOOTHING
+    sizes = np.abs(residuals)
+    return max(SMOOTHING * np.median(sizes[:BLOCK_ROWS]) / sizes.mean(), LEAST_SMOOTHING)
 
 
 def _factorize_all(program: Program, X: Floats, scale: Floats, residuals: Floats) -> Factorization:
@@ -62,11 +62,11 @@ def _inverse(factors: Factorization, ignoring_undetermined: bool) -> Floats:
     return inverse if known.all() or ignoring_undetermined else np.full_like(inverse, np.inf)
 
 
-class _Objective:
+class _LeastSquares:
     """A loss as a least-squares problem in k + 1 residuals, about the program's present weights."""
 
-    def __init__(self, program: Program, table: Dataset, loss: Loss) -> None:
-        self.program, self.table, self.loss = program, table, loss
+    def __init__(self, program: Program, data: Dataset, likelihood: Likelihood) -> None:
+        self.program, self.data, self.likelihood = program, data, likelihood
         self.origin = program.weights.copy()
         self.factors = lru_cache(1)(self._factors)
         total, factors = self.factors(self.origin.tobytes())
@@ -75,13 +75,13 @@ class _Objective:
         self.directions = _inverse(factors, ignoring_undetermined=True) * self.unit
 
     def _factors(self, weights: bytes) -> tuple[float, Factorization]:
-        table = self.table
+        data = self.data
         self.program.weights[:] = np.frombuffer(weights)
-        predictions = self.program.evaluate(table.columns)
-        residuals = table.y - predictions
-        scale = np.sqrt(table.weights) * _root_weights(self.loss, table.y, residuals)
-        total = float(np.sum(table.weights * self.loss.excess(table.y, predictions)))
-        return total, _factorize_all(self.program, table.X, scale, residuals)
+        predictions = self.program.evaluate(data.columns)
+        residuals = data.y - predictions
+        scale = row_scales(data, self.likelihood, residuals, _smoothing(self.likelihood, residuals))
+        total = total_loss(data, self.likelihood, predictions)
+        return total, _factorize_all(self.program, data.X, scale, residuals)
 
     def weights(self, step: Floats) -> Floats:
         return self.origin + self.directions @ step
@@ -89,7 +89,7 @@ class _Objective:
     def residuals(self, step: Floats) -> Floats:
         total, factors = self.factors(self.weights(step).tobytes())
         explained = factors.explained / self.unit
-        headroom = 0.0 if self.loss.is_quadratic else NON_QUADRATIC_HEADROOM
+        headroom = 0.0 if self.likelihood.is_quadratic else NON_QUADRATIC_HEADROOM
         rest = total / self.unit**2 + headroom - explained @ explained
         return np.r_[-explained, np.sqrt(np.maximum(rest, 0))]
 
@@ -101,48 +101,62 @@ class _Objective:
         return np.vstack([slopes, np.zeros(len(step))])
 
 
-def last_fit(program: Program, table: Dataset, loss: Loss, max_evaluations: int) -> None:
+def last_fit(program: Program, data: Dataset, likelihood: Likelihood, max_evaluations: int) -> None:
     """Improve the program's weights in place. The loss never rises."""
     if not len(program.roles):
         return
-    objective, start = _Objective(program, table, loss), np.zeros(len(program.roles))
-    if 0 < objective.unit < math.inf and np.isfinite(objective.residuals(start)).all():
+    problem, start = _LeastSquares(program, data, likelihood), np.zeros(len(program.roles))
+    if 0 < problem.unit < math.inf and np.isfinite(problem.residuals(start)).all():
         result = least_squares(
-            objective.residuals,
+            problem.residuals,
             start,
-            objective.jacobian,
+            problem.jacobian,
             ftol=TOLERANCE,
             gtol=TOLERANCE,
             max_nfev=max_evaluations,
         )
-        program.weights[:] = objective.weights(result.x)
+        program.weights[:] = problem.weights(result.x)
     else:
-        program.weights[:] = objective.origin
+        program.weights[:] = problem.origin
 
 
-def covariance_factor(program: Program, table: Dataset, loss: Loss) -> Floats:
+def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -> Floats:
     """F such that F @ F.T is the weights' covariance; infinite if the rows cannot tell.
 
     This is Huber's formula for M-estimators, which for squared error is `curve_fit`'s.
     """
-    n, k = len(table), len(program.roles)
-    if n <= k or not k:
+    n, k = data.n_measurements, len(program.roles)
+    if not k or (n <= k and not data.known_deviation):
         return np.full((k, k), np.inf)
-    residuals = table.y - program.evaluate(table.columns)
+    residuals = data.y - program.evaluate(data.columns)
 
     def slope(at: Floats) -> Floats:
-        return at * _root_weights(loss, table.y, at) ** 2
+        return at * likelihood.root_weights(data.y, at, _smoothing(likelihood, at)) ** 2
 
-    scale = np.sqrt(table.weights)
-    if loss.is_quadratic:
-        scale = scale * _root_weights(loss, table.y, residuals)
-        deviation = root_mean_square(scale * residuals)
+    if likelihood.is_quadratic:
+        scale = row_scales(data, likelihood, residuals)
+        spread = root_mean_square(scale * residuals)
     else:
-        deviation = root_mean_square(scale * slope(residuals)) / _mean_curvature(slope, residuals)
+        scale = data.root_weights
+        spread = root_mean_square(scale * slope(residuals)) / _mean_curvature(slope, residuals)
     inverse = _inverse(
-        _factorize_all(program, table.X, scale, residuals), ignoring_undetermined=False
+        _factorize_all(program, data.X, scale, residuals), ignoring_undetermined=False
     )
-    return inverse * (deviation * math.sqrt(n / (n - k)) if np.isfinite(inverse).all() else 1)
+    deviation = data.known_deviation or spread * math.sqrt(len(data) / (n - k))
+    return inverse * (deviation if np.isfinite(inverse).all() else 1)
+
+
+def left_out_residuals(program: Program, data: Dataset, likelihood: Likelihood) -> Floats:
+    """Each row's residual if it had been left out of the fit, to first order.
+
+    NaN for a row that some weight fits all by itself, of which the others say nothing.
+    """
+    values = program.values(data.columns)
+    residuals = data.y - values[-1]
+    scale = row_scales(data, likelihood, residuals, 1.0)
+    basis = factorize(program.differentiate(values, scale)[1], scale * residuals).basis
+    freedom = 1 - np.einsum("ij,ij->j", basis, basis) / data.counts
+    return np.where(freedom > UNDETERMINED, residuals / freedom, np.nan)
 
 
 def _mean_curvature(slope: Callable[[Floats], Floats], residuals: Floats) -> float:

@@ -1,16 +1,26 @@
-"""Losses. Each is minimised as least squares with row weights that follow the residuals."""
+"""Likelihoods, each given by its loss: minus twice its logarithm, up to a factor and an offset.
 
+Each is minimised as least squares, with row weights that follow the residuals. Their square is the
+loss's gradient over the residual, and stands in for its curvature.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
+from scipy.stats import t as student
 
+from skevo.expression.operators import Operator, fexp
+from skevo.fitting.dataset import Dataset, root_mean_square
 from skevo.kernels.instructions import Floats
 from skevo.utils.checks import check_real
 
 HUBER_THRESHOLD = 1.345  # robust deviations; 95% as efficient as least squares on Gaussian noise
 DEVIATION_PER_MEDIAN = 1.4826  # for Gaussian noise
 TINY = 1e-300
+LEAST_SCALE = 1e-13  # of the largest y: below it lies rounding
 
 LossFunction = Callable[[Floats, Floats], Floats]
 
@@ -31,12 +41,13 @@ class Quantile:
         check_real(self.q, "q", min_val=0, max_val=1, include_boundaries="neither")
 
 
-class Loss:
-    """Squared error, and the interface of every loss."""
+class Likelihood:
+    """The Gaussian, with loss (y - prediction)**2, and the interface of every likelihood."""
 
     is_quadratic = True  # Then the row weights do not depend on the residuals.
     degree = 2.0  # how the loss grows with the residual
     expects_outliers = False
+    inverse_link: Operator | None = None  # from the formula to the prediction
 
     def per_row(self, y: Floats, predictions: Floats) -> Floats:
         return (y - predictions) ** 2
@@ -52,12 +63,101 @@ class Loss:
         """
         return np.ones(len(y))
 
-    def adapted(self, residuals: Floats) -> "Loss":
+    def adapted(self, residuals: Floats) -> "Likelihood":
         """This loss, tuned to the residuals of the best formula known."""
         return self
 
+    def best_constant(self, data: Dataset) -> float:
+        """The weighted mean: the best constant for most losses, and a fair one for the others."""
+        scale = data.root_weights
+        if self.is_quadratic:
+            scale = scale * self.root_weights(data.y, data.y, 1.0)
+        shares = (scale / scale.max()) ** 2
+        return float(data.y[0] + shares @ (data.y - data.y[0]) / shares.sum())  # exact if constant
 
-class RelativeError(Loss):
+    def spread(self, data: Dataset) -> float:
+        """The root of the best constant's mean loss, or some other size if that is zero."""
+        middle = np.full(len(data), self.best_constant(data))
+        shares = data.root_weights / math.sqrt(data.weights.sum())
+        if not self.is_quadratic:
+            return (float(shares**2 @ self.excess(data.y, middle)) or 1.0) ** (1 / self.degree)
+        scale = shares * self.root_weights(data.y, middle, 1.0) * math.sqrt(len(data))
+        return (
+            root_mean_square(scale * (data.y - middle)) or root_mean_square(scale * data.y) or 1.0
+        )
+
+    def link(self, prediction: float) -> float:
+        """The value of the formula that gives this prediction."""
+        return prediction
+
+    def profiled(self, data: Dataset, residuals: Floats) -> float | None:
+        """The variance of a Gaussian that fits as well, unless the mean loss alone tells it."""
+        return None
+
+
+@dataclass
+class StudentT(Likelihood):
+    """Heavy tails: (df + 1)*s**2*log(1 + r**2/(df*s**2)), for a residual r and a scale s."""
+
+    scale: float
+    is_quadratic = False
+    DF = 4.0  # the usual choice for robust regression
+    N_ITERATIONS = 30  # at most, for the scale
+
+    def per_row(self, y: Floats, predictions: Floats) -> Floats:
+        squares = ((y - predictions) / self.scale) ** 2
+        return (self.DF + 1) * self.scale**2 * np.log1p(squares / self.DF)
+
+    def root_weights(self, y: Floats, residuals: Floats, smoothing: float) -> Floats:
+        return np.sqrt((self.DF + 1) / (self.DF + (residuals / self.scale) ** 2))
+
+    def spread(self, data: Dataset) -> float:
+        return Likelihood().spread(data)  # so that misfits mean the same under either noise
+
+    def profiled(self, data: Dataset, residuals: Floats) -> float | None:
+        scale, standard = self.best_scale(data, residuals)
+        tails = np.average(np.log1p(standard**2 / self.DF), weights=data.counts)
+        return scale**2 * math.exp((self.DF + 1) * tails - _STUDENT_HEIGHT)
+
+    @classmethod
+    def best_scale(cls, data: Dataset, residuals: Floats) -> tuple[float, Floats]:
+        """The scale of greatest likelihood, by expectation-maximisation, and residuals over it."""
+        precisions = data.weights / data.counts
+        residuals = residuals * np.sqrt(precisions / np.average(precisions, weights=data.counts))
+        least = LEAST_SCALE * np.abs(data.y).max() + TINY
+        scale, shares = robust_deviation(residuals) + least, data.counts / data.n_measurements
+        for _ in range(cls.N_ITERATIONS):
+            squares = (residuals / scale) ** 2
+            growth = math.sqrt(shares @ ((cls.DF + 1) * squares / (cls.DF + squares)))
+            scale = max(scale * growth, least)
+            if abs(growth - 1) < 1e-3:
+                break
+        return scale, residuals / scale
+
+
+# Twice the logarithm of its peak, over that of a Gaussian whose rows all lie one deviation out.
+_STUDENT_HEIGHT = 2 * float(student.logpdf(0, StudentT.DF)) + math.log(2 * math.pi * math.e)
+
+
+class Poisson(Likelihood):
+    """Counts with mean m = exp(formula), and the deviance 2*(y*log(y/m) - y + m)."""
+
+    is_quadratic = False
+    inverse_link = fexp
+
+    def link(self, prediction: float) -> float:
+        return math.log(max(prediction, TINY))
+
+    def per_row(self, y: Floats, predictions: Floats) -> Floats:
+        return 2 * (xlogy(y, y / predictions) - y + predictions)
+
+    def root_weights(self, y: Floats, residuals: Floats, smoothing: float) -> Floats:
+        return np.maximum(y - residuals, LEAST_SCALE * y.max()) ** -0.5
+
+
+class RelativeError(Likelihood):
+    """(1 - prediction/y)**2"""
+
     def per_row(self, y: Floats, predictions: Floats) -> Floats:
         return (1 - predictions / y) ** 2
 
@@ -66,7 +166,7 @@ class RelativeError(Loss):
 
 
 @dataclass
-class SlopedError(Loss):
+class SlopedError(Likelihood):
     """Linear in the residual, with a slope for each side, and rounded within `threshold`."""
 
     above: float = 1.0
@@ -94,14 +194,16 @@ class SlopedError(Loss):
             return self.above
         return np.where(residuals > 0, self.above, self.below)
 
-    def adapted(self, residuals: Floats) -> Loss:
+    def adapted(self, residuals: Floats) -> Likelihood:
         if not self.expects_outliers:
             return self
         threshold = max(HUBER_THRESHOLD * robust_deviation(residuals), TINY)
         return SlopedError(threshold=threshold, expects_outliers=True)
 
 
-class UserLoss(Loss):
+class UserLoss(Likelihood):
+    """A function of (y_true, y_pred), whose gradient is taken by differences."""
+
     is_quadratic = False
     LEAST_RESIDUAL = 1e-6  # of y; the difference over a smaller one would be lost in rounding
     DIFFERENCE_STEP = 1e-4  # as a share of the residual
@@ -147,7 +249,8 @@ def robust_deviation(residuals: Floats) -> float:
 
 
 _NAMED = {
-    "squared_error": Loss(),
+    "auto": Likelihood(),  # where a search starts; the evidence may then choose another
+    "squared_error": Likelihood(),
     "relative": RelativeError(),
     "absolute_error": SlopedError(),
     "huber": SlopedError(expects_outliers=True),
@@ -156,7 +259,7 @@ _NAMED = {
 LossLike = str | Quantile | LossFunction
 
 
-def resolve_loss(loss: LossLike, y: Floats) -> Loss:
+def resolve_loss(loss: LossLike, y: Floats) -> Likelihood:
     if isinstance(loss, Quantile):
         return SlopedError(loss.q, 1 - loss.q)
     if callable(loss):

@@ -16,12 +16,14 @@ from skevo.expression.vertex import (
     MOST_DEPTH,
     FormulaVertex,
     operation,
+    weight_values,
     weights_of,
 )
 from skevo.kernels.instructions import Floats
 
 FORMAT = "skevo.formula"
-VERSION = 1
+VERSION = 2
+_ADDED_IN_2 = dict.fromkeys(("name", "probability", "chi_square"))
 MOST_CHARACTERS = 20_000_000
 MOST_OPERATORS = 50  # of a user's own, in one formula
 
@@ -38,6 +40,9 @@ class Record:
     loss: float | None = None
     expected_loss: float | None = None
     lmd: float = 0.0
+    name: str | None = None
+    probability: float | None = None
+    chi_square: float | None = None
 
 
 def dump(record: Record) -> str:
@@ -49,13 +54,16 @@ def dump(record: Record) -> str:
         "feature_names": record.feature_names,
         "operators": [each._state() for name, each in used.items() if each != BUILT_IN.get(name)],
         "tree": _dump_vertex(record.base),
-        "weights": [value for _, value in sorted(weights_of(record.base).items())],
+        "weights": weight_values(record.base),
         "weight_names": record.weight_names,
         "weight_units": record.weight_units,
         "covariance_factor": None if factor is None else [[*map(_plain, row)] for row in factor],
         "loss": _plain(record.loss),
         "expected_loss": _plain(record.expected_loss),
         "lmd": float(record.lmd),
+        "name": record.name,
+        "probability": record.probability,
+        "chi_square": _plain(record.chi_square),
     }
     return json.dumps(document, allow_nan=False)
 
@@ -79,7 +87,7 @@ def load(text: str | bytes) -> Record:
         version = document["version"]
         _require(type(version) is int and version >= 1, "its version is no positive integer")
         if version <= VERSION:
-            return _load_record(document)
+            return _load_record(_ADDED_IN_2 | document if version == 1 else document)
     except Exception as error:  # SymPy's constructors refuse nonsense with errors of every kind.
         raise ValueError(f"The saved formula is damaged: {str(error)[:200]}") from error
     raise ValueError(
@@ -122,10 +130,14 @@ def _load_record(document: dict[str, Any]) -> Record:
     weight_names, weight_units = (None if each is None else _texts(each) for each in labels)
     factor = document["covariance_factor"]
     factor = None if factor is None else np.array(factor, np.float64).reshape(k, k)
-    loss, expected = (document[key] for key in ("loss", "expected_loss"))
-    loss, expected = (None if each is None else float(each) for each in (loss, expected))
-    lmd = _finite(document["lmd"])
-    return Record(base, names, weight_names, weight_units, factor, loss, expected, lmd)
+    loss, expected, probability, chi_square = (
+        None if document[key] is None else float(document[key])
+        for key in ("loss", "expected_loss", "probability", "chi_square")
+    )
+    _require(probability is None or 0 <= probability <= 1, "its probability is not from 0 to 1")
+    name = None if document["name"] is None else _texts([document["name"]])[0]
+    figures = loss, expected, _finite(document["lmd"]), name, probability, chi_square
+    return Record(base, names, weight_names, weight_units, factor, *figures)
 
 
 def _texts(items: Any) -> tuple[str, ...]:

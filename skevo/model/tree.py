@@ -13,25 +13,27 @@ import sympy
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
 
+from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_normal_form, to_vertex
 from skevo.expression.io import export, parsing, text
 from skevo.expression.operators import Operator
 from skevo.expression.vertex import (
     FormulaVertex,
-    assemble,
+    in_reading_order,
     index_of,
     is_too_large,
-    weights_of,
+    weight_values,
     with_values,
-    with_vertex_weights,
 )
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.last_fit import covariance_factor, jacobian_blocks, last_fit
-from skevo.fitting.likelihoods import LossLike, resolve_loss
-from skevo.fitting.starts import best_start
+from skevo.fitting.last_fit import jacobian_blocks, last_fit
+from skevo.fitting.likelihoods import LossLike
+from skevo.fitting.noise import Noise
+from skevo.fitting.starts import best_start, narrowed
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program, compile_kernels
 from skevo.model import record as storage
+from skevo.model.measuring import measured
 from skevo.model.record import Record
 from skevo.utils.threads import reproducible_numerics
 
@@ -40,14 +42,6 @@ SHOWN_DIGITS = 6
 
 def default_names(n_columns: int) -> tuple[str, ...]:
     return tuple(f"x{i}" for i in range(n_columns))
-
-
-def in_reading_order(base: FormulaVertex) -> FormulaVertex:
-    """The tree with its weights numbered from left to right."""
-    weights = weights_of(base).items()
-    return with_vertex_weights(
-        base, {old: (new, value) for new, (old, value) in enumerate(weights)}
-    )
 
 
 class FormulaTree:
@@ -117,11 +111,11 @@ class FormulaTree:
     @property
     def weights(self) -> Floats:
         """The weights' values, in the order of `to_strw`."""
-        return np.array([value for _, value in sorted(weights_of(self.base).items())])
+        return np.array(weight_values(self.base))
 
     @property
     def weight_names(self) -> tuple[str, ...]:
-        """The names that `parse` found, or else ``w[0]``, ``w[1]``, ..."""
+        """Those of a parsed formula or a standard curve, or else ``w[0]``, ``w[1]``, ..."""
         return self._record.weight_names or tuple(f"w[{i}]" for i in range(len(self.weights)))
 
     @property
@@ -141,8 +135,23 @@ class FormulaTree:
 
     @property
     def expected_loss(self) -> float | None:
-        """For a member of a front, the estimate of its loss on new rows."""
+        """For a formula from a search, the leave-one-out estimate of its loss on new rows."""
         return self._record.expected_loss
+
+    @property
+    def name(self) -> str | None:
+        """The name of a standard curve, such as "Michaelis-Menten"; None for any other formula."""
+        return self._record.name
+
+    @property
+    def probability(self) -> float | None:
+        """For a formula from a search, its probability among the rivals; 0 if it is not one."""
+        return self._record.probability
+
+    @property
+    def chi_square(self) -> float | None:
+        """The sum of the squared residuals over `sigma`, if the fit was given that."""
+        return self._record.chi_square
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """The formula's value on each row, NaN where it is undefined or overflows.
@@ -183,6 +192,7 @@ class FormulaTree:
         iterfit: int = 200,
         *,
         sample_weight: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
         loss: LossLike = "squared_error",
     ) -> "FormulaTree":
         """Fit the weights in place, from their present values and some other starts.
@@ -194,22 +204,26 @@ class FormulaTree:
         iterfit : int, default=200
             The most optimiser steps.
         sample_weight : array-like of shape (n_samples,), optional
+        sigma : array-like of shape (n_samples,), optional
+            Known errors of y, in place of `sample_weight`. Standard errors then follow from them.
         loss : str, Quantile or callable, default="squared_error"
-            As for `SymbolicRegressor`.
+            As for `SymbolicRegressor`, except that "auto" is the squared error.
         """
         check_scalar(iterfit, "iterfit", Integral, min_val=1)
         compile_kernels()
-        table = Dataset.of(*self._checked_pair(X, y), sample_weight)
-        criterion, program = resolve_loss(loss, table.y), assemble(self.base)
+        data = Dataset.of(*self._checked_pair(X, y), sample_weight, sigma)
+        noise = Noise.stated(loss, data)
         with reproducible_numerics():
-            criterion = best_start(program, table, criterion, iterfit)
-            last_fit(program, table, criterion, iterfit)
-            mean_loss = table.mean(criterion.per_row(table.y, program.evaluate(table.columns)))
-            if math.isnan(mean_loss):
-                raise ValueError(f"No weights were found that define {self} on every row.")
-            factor = covariance_factor(program, table, criterion)
-        base = with_values(self.base, program.weights.tolist())
-        return self._become(base=base, covariance_factor=factor, loss=mean_loss, expected_loss=None)
+            start = best_start(self.base, data, noise.likelihood, iterfit)
+            start, likelihood = narrowed(start, data, noise.likelihood, iterfit)
+            program = assemble(start)
+            last_fit(program, data, likelihood, iterfit)
+            base = with_values(start, program.weights.tolist())
+            record = replace(self._record, base=base, expected_loss=None, probability=None)
+            record = measured(record, data, likelihood, Noise(likelihood))
+        if record.loss == math.inf:
+            raise ValueError(f"No weights were found that define {self} on every row.")
+        return self._become(**vars(record))
 
     def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:
         """The mean squared error on these rows."""
@@ -231,7 +245,11 @@ class FormulaTree:
             base = in_reading_order(to_vertex(to_normal_form(self.base)))
             if not is_too_large(base) and base != self.base:
                 self._become(
-                    base=base, weight_names=None, weight_units=None, covariance_factor=None
+                    base=base,
+                    weight_names=None,
+                    weight_units=None,
+                    covariance_factor=None,
+                    name=None,
                 )
         return self
 

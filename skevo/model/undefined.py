@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skevo.expression.vertex import in_reading_order
 from skevo.kernels.instructions import Floats
 from skevo.model.record import Record
-from skevo.model.tree import FormulaTree, in_reading_order
+from skevo.model.tree import FormulaTree
 
 
 class UndefinedRowsWarning(UserWarning):

@@ -1,164 +1,310 @@
-"""Fitting and analysing formulas on the rows that a search looks at."""
+"""The objective: how well a formula, in the hole of a skeleton, explains the rows.
+
+Nothing else in the search reads y or knows the likelihood. Moves work from a `Linearization`, and
+initial formulas and transforms from a `WorkingTarget`.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skevo.expression.compiling import Compiled
+from skevo.expression.conversion import to_normal_form
 from skevo.expression.editing import Site, sites
-from skevo.expression.normal_form import Sum, with_weights
-from skevo.fitting.dataset import Dataset, root_mean_square
-from skevo.fitting.likelihoods import Loss
-from skevo.fitting.starts import reweighted_fit
+from skevo.expression.normal_form import Sum, number, with_weights
+from skevo.expression.skeleton import Hole, holes_in
+from skevo.expression.vertex import FormulaVertex, operation, with_values
+from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
+from skevo.fitting.evidence import Residuals, log_evidence
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, factorize
+from skevo.search import work
+from skevo.search.work import WorkCounter
 
 EXACT_MISFIT = 1e-26  # errors of 1e-13, which leaves room for rounding in a long formula
-DOUBTFUL_MISFIT = 0.1
+DOUBTFUL_MISFIT = 0.1  # A fit this poor is a trend, not a law.
 ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
-SEARCH_TOLERANCE = 0.01
-LINEARIZATION_SMOOTHING = 0.5  # A kink must be well rounded before a quadratic model means much.
-REWEIGHTINGS = 2
-STEPS_PER_REWEIGHTING = 4
-STEPS_PER_EXTRA_REWEIGHTING = 8
+SEARCH_TOLERANCE = 0.01  # A child's fit ends once a step gains less than this share.
+SMOOTHING = 0.5  # A loss's kink must be well rounded before a quadratic model means much.
+SHORT_STEPS = 6  # enough to tell whether a formula has promise
+FULL_STEPS = 30  # enough to converge from a fair start
 PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
-
-# Work is counted, never timed, in units of about a microsecond on one modern core.
-WORK_PER_VERTEX = 3.2
-WORK_PER_VALUE = 4.5e-4
-OVERHEAD_VERTICES = 20
-VALUES_PER_WEIGHT_PAIR = 0.1
-
-
-class WorkCounter:
-    """Counts work, so that a budget ends at the same point on every machine."""
-
-    def __init__(self) -> None:
-        self.work = 0.0
 
 
 @dataclass
 class Fit:
-    """A formula's fitted program. `misfit` is a mean squared error, about 1 for a constant."""
+    """A fitted program. `misfit` is like a mean squared error, and about 1 for a constant."""
 
     start: Sum
     compiled: Compiled
     misfit: float
     is_unfinished: bool = False  # More steps might still help.
+    tree: FormulaVertex | None = None  # if it was fitted as written; `start` is its normal form
 
     @cached_property
     def formula(self) -> Sum:
-        return with_weights(self.start, self.compiled.program.weights.tolist())
+        weights = self.compiled.program.weights.tolist()
+        return self.start if self.tree else with_weights(self.start, weights)
+
+    @property
+    def roles(self) -> list[int]:
+        """Those of the formula's own weights, without the skeleton's."""
+        return self.compiled.roles[: len(self.start.weights)]
+
+
+@dataclass(frozen=True)
+class WorkingTarget:
+    """What the hole should give on each row of its arguments, as a least-squares problem."""
+
+    X: Floats
+    values: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice | Indexes | NDArray[np.bool_]) -> "WorkingTarget":
+        return WorkingTarget(self.X[rows], self.values[rows], self.weights[rows])
+
+    def objective(self, counter: WorkCounter, sizes: Floats | None = None) -> "Objective":
+        ones, points = np.ones(len(self)), np.arange(len(self), dtype=np.uint64)
+        data = Dataset(self.X, self.values, self.weights, self.weights, ones, points, ones)
+        return Objective(data, Likelihood(), counter, sizes=sizes)
 
 
 class Objective:
-    """Rows, a target and a loss. Residuals count relative to `sizes`, by default all alike."""
+    """A data set, a likelihood and perhaps a skeleton, against which formulas are fitted.
+
+    Residuals count against `sizes` if given, and otherwise against those of the best constant.
+    """
 
     def __init__(
-        self, table: Dataset, loss: Loss, counter: WorkCounter, sizes: Floats | None = None
+        self,
+        data: Dataset,
+        likelihood: Likelihood,
+        counter: WorkCounter,
+        skeleton: FormulaVertex | None = None,
+        sizes: Floats | None = None,
     ) -> None:
-        self.table, self.loss, self.counter = table, loss, counter
-        self.X = np.asfortranarray(table.X)
-        self.columns = Columns.of(self.X)
-        self.y, self.n_rows = np.array(table.y), len(table)
-        self.root_weights = np.sqrt(table.weights / table.weights.sum())
-        deviations = self.y - self.y[0]  # exactly zero for a constant, whose mean may round
-        deviations -= self.root_weights**2 @ deviations
-        if sizes is None and loss.is_quadratic:
-            scale = self.root_weights * loss.root_weights(self.y, deviations, 1.0)
-            if deviations.any():  # The best constant, by the loss's own row weights.
-                shares = (scale / scale.max()) ** 2
-                deviations = self.y - shares @ self.y / shares.sum()
-            spread = root_mean_square(scale * deviations) or root_mean_square(scale * self.y)
-            # `unit` is the root of the loss that a misfit of 1 stands for.
-            self.unit = spread * math.sqrt(self.n_rows) or 1.0
-            self.scale = scale / self.unit
+        self._data = data = replace(data, X=np.asfortranarray(data.X), y=np.array(data.y))
+        self._likelihood, self._template = likelihood, skeleton
+        self.counter, self.n_rows = counter, len(data)
+        if link := likelihood.inverse_link:
+            skeleton = operation(link, skeleton or operation(Hole("f", 0)))
+        self.skeleton = skeleton
+        # `_unit` is the root of the mean loss that a misfit of 1 stands for.
+        self._total_weight = float(data.weights.sum())
+        self._unit = likelihood.spread(data) if sizes is None else 1.0
+        shares = data.root_weights / math.sqrt(self._total_weight)
+        self._even_scale = shares / (self._unit if sizes is None else sizes)
+        deviations = data.y - likelihood.best_constant(data)
+        if likelihood.is_quadratic:
+            self.scale = self._even_scale * likelihood.root_weights(data.y, deviations, 1.0)
         else:
-            sizes = np.ones(self.n_rows) if sizes is None else sizes
-            self.unit = math.exp(np.mean(np.log(sizes)))
-            self.scale = self.root_weights / sizes
-        if not loss.is_quadratic:
-            self.scale /= root_mean_square(deviations) or 1.0
-            self.unit = (self._loss(self.y - deviations) or 1.0) ** (1 / loss.degree)
+            self.scale = shares / (root_mean_square(deviations) or 1.0)
+            if link:
+                self.scale = self._reweighted(deviations, 1.0)
+
+    @cached_property
+    def X(self) -> Floats:
+        """The hole's arguments, which are the columns of every formula that is fitted here."""
+        if not (self._template and holes_in(self._template)[0].children):
+            return self._data.X
+        compiled = self._compile(self.constant())
+        return compiled.program.values(self._data.columns)[list(compiled.argument_rows)].T
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the working target is the whole truth about this objective."""
+        return self.skeleton is None and type(self._likelihood) is Likelihood
+
+    @property
+    def n_points(self) -> int:
+        """The distinct rows of X, which are all that can tell one shape from another."""
+        return int(self._data.point_indexes.max()) + 1
+
+    @cached_property
+    def relative(self) -> "Objective | None":
+        """Least squares on errors relative to y, as those of rounding are; None if y has noise."""
+        if self._data.known_deviation or self._likelihood.inverse_link:
+            return None
+        data = replace(self._data, sizes=np.ones(self.n_rows))
+        return Objective(data, Likelihood(), self.counter, self._template, sizes_of(data.y))
+
+    @cached_property
+    def is_float32(self) -> bool:
+        y = self._data.y
+        return bool((y.astype(np.float32) == y).all() and (y % 1).any())
+
+    def constant(self) -> Sum:
+        """A start for the best constant in the hole."""
+        if self._template:
+            return number(1.0)
+        return number(self._likelihood.link(self._likelihood.best_constant(self._data)))
 
     def fit(self, formula: Sum, max_steps: int, tolerance: float = SEARCH_TOLERANCE) -> Fit | None:
         """None if the formula is undefined on a row."""
-        compiled = Compiled(formula)
-        program = compiled.program
-        if self.loss.is_quadratic:
-            misfit, passes = program.fit(self.columns, self.y, self.scale, max_steps, tolerance)
-        else:
-            n_rounds = REWEIGHTINGS + max_steps // STEPS_PER_EXTRA_REWEIGHTING
-            rows = self.columns, self.y, self.loss, self.root_weights, self.scale
-            steps = min(max_steps, STEPS_PER_REWEIGHTING)
-            total, passes = reweighted_fit(program, *rows, n_rounds, steps, tolerance)
-            misfit = self._misfit(total)
-        self._count(compiled, passes)
-        is_defined = misfit < math.inf and math.isfinite(sum(program.numbers.tolist()))
-        if not is_defined:
+        compiled = self._compile(formula)
+        misfit, passes = self._fit(compiled, max_steps, tolerance)
+        is_unfinished = passes > PASSES_PER_STEP * max_steps
+        return Fit(formula, compiled, misfit, is_unfinished) if misfit < math.inf else None
+
+    def fit_as_written(
+        self, tree: FormulaVertex, positive: tuple[int, ...], max_steps: int, tolerance: float
+    ) -> Fit | None:
+        """Fit a whole tree, which needs no hole, and keep its ties."""
+        compiled = Compiled(None, tree, positive)
+        misfit, _ = self._fit(compiled, max_steps, tolerance)
+        tree = with_values(tree, compiled.program.weights.tolist())
+        try:
+            return (
+                Fit(to_normal_form(tree), compiled, misfit, tree=tree)
+                if misfit < math.inf
+                else None
+            )
+        except ArithmeticError:
             return None
-        return Fit(
-            formula, compiled, max(misfit, EXACT_MISFIT), passes > PASSES_PER_STEP * max_steps
-        )
 
     def try_as_is(self, formula: Sum) -> Fit | None:
         """Like `fit`, leaving the weights alone."""
-        compiled = Compiled(formula)
-        misfit = self.misfit_of(compiled.program.evaluate(self.columns))
+        compiled = self._compile(formula)
+        predictions = compiled.program.evaluate(self._data.columns)
+        if self._likelihood.is_quadratic:
+            residuals = self.scale * (self._data.y - predictions)
+            misfit = float(residuals @ residuals)
+        else:
+            misfit = self._misfit(total_loss(self._data, self._likelihood, predictions))
         self._count(compiled, 1)
         return Fit(formula, compiled, max(misfit, EXACT_MISFIT)) if misfit < math.inf else None
 
-    def misfit_of(self, predictions: Floats) -> float:
-        if not self.loss.is_quadratic:
-            return self._misfit(self._loss(predictions))
-        residuals = self.scale * (self.y - predictions)
-        return float(residuals @ residuals)
-
     def evaluate(self, formula: Sum) -> Floats:
+        """The formula's own values, without the skeleton."""
         compiled = Compiled(formula)
         self._count(compiled, 1)
-        return compiled.program.evaluate(self.columns)
+        return compiled.program.evaluate(self._arguments)
 
     def linearize(self, fit: Fit) -> "Linearization":
         program = fit.compiled.program
-        values = program.values(self.columns)
-        residuals, scale = self.y - values[-1], self.scale
-        if not self.loss.is_quadratic:
-            scale = self.root_weights * self.loss.root_weights(
-                self.y, residuals, LINEARIZATION_SMOOTHING
-            )
-            scale *= math.sqrt(fit.misfit / self.n_rows) / (
-                root_mean_square(scale * residuals) or 1.0
-            )
+        values = program.values(self._data.columns)
+        residuals, scale = self._data.y - values[-1], self.scale
+        if not self._likelihood.is_quadratic:
+            scale = self._reweighted(residuals, fit.misfit)
         slopes, jacobian = program.differentiate(values, scale)
         self._count(fit.compiled, PASSES_PER_STEP)
-        return Linearization(fit, scale, values, slopes, factorize(jacobian, scale * residuals))
+        scaled = scale * residuals
+        return Linearization(fit, scale, scaled, values, slopes, factorize(jacobian, scaled))
 
-    def _loss(self, predictions: Floats) -> float:
-        return float(self.root_weights**2 @ self.loss.excess(self.y, predictions))
+    def start_from(self, linearization: "Linearization") -> None:
+        """Let the next fits begin with this one's row weights, as its children should."""
+        self.scale = linearization.scale
+
+    def working_target(self, formula: Sum | None = None) -> WorkingTarget:
+        """One Gauss-Newton step for the hole's values, from `formula` or else from a constant."""
+        data = self._data
+        if self.skeleton is None:
+            return WorkingTarget(data.X, data.y, data.root_weights**2)
+        fit = self.fit(formula or self.constant(), SHORT_STEPS)
+        if fit is None:
+            raise ValueError("The skeleton is undefined on some rows.")
+        near = self.linearize(fit)
+        slopes = near.sensitivity(-1)
+        values = near.sum_values(-1) + np.where(slopes != 0, near.residuals / slopes, 0)
+        return WorkingTarget(self.X, values, slopes**2)
+
+    def log_evidence(self, linearization: "Linearization") -> float:
+        """The logarithm of the rows' probability given the shape, its weights integrated out."""
+        data, fit, known = self._data, linearization.fit, None
+        misfit = fit.misfit
+        if variance := self._likelihood.profiled(data, data.y - linearization.values[-1]):
+            misfit = variance / self._unit**2
+        if data.known_deviation:
+            known = (data.known_deviation / self._unit) ** 2 / self._total_weight
+        residuals = Residuals(
+            misfit, self._scatter(linearization), data.n_measurements, self.n_points
+        )
+        weights = fit.compiled.program.weights
+        return self._log_scale + log_evidence(residuals, linearization.jacobian, weights, known)
+
+    def log_loss(self, misfit: float) -> float:
+        """A misfit as a logarithm that compares between objectives on the same rows."""
+        return math.log(misfit) - 2 * self._log_scale / self._data.n_measurements
+
+    def chi_square_per_row(self, misfit: float) -> float:
+        """About 1 for the true formula if the noise is known; 0 if it is not."""
+        deviation = self._data.known_deviation
+        return misfit * (self._unit / deviation) ** 2 if deviation else 0.0
+
+    @cached_property
+    def _arguments(self) -> Columns:
+        return Columns.of(self.X)
+
+    @cached_property
+    def _log_scale(self) -> float:
+        """What the rows' own scales add to the logarithm of the likelihood."""
+        scale, counts = (
+            self.scale if self._likelihood.is_quadratic else self._even_scale,
+            self._data.counts,
+        )
+        return float(counts @ np.log(scale / np.sqrt(counts)))
+
+    def _scatter(self, linearization: "Linearization") -> float:
+        """The share of the misfit that lies between replicates, where no formula can reach it."""
+        if self.n_points == self.n_rows:
+            return 0.0
+        points, scale = self._data.point_indexes, linearization.scale
+        residuals = linearization.residuals
+        sums, weights = np.bincount(points, scale * residuals), np.bincount(points, scale * scale)
+        return float(1 - np.nansum(sums * sums / weights) / (residuals @ residuals))
+
+    def _compile(self, formula: Sum) -> Compiled:
+        return Compiled(formula, self.skeleton)
+
+    def _fit(self, compiled: Compiled, max_steps: int, tolerance: float) -> tuple[float, int]:
+        program, data, likelihood = compiled.program, self._data, self._likelihood
+        if likelihood.is_quadratic:
+            misfit, passes = program.fit(data.columns, data.y, self.scale, max_steps, tolerance)
+        else:
+            loss, passes = reweighted_fit(
+                program, data, likelihood, self.scale, max_steps, tolerance
+            )
+            misfit = self._misfit(loss)
+        self._count(compiled, passes)
+        is_defined = misfit < math.inf and math.isfinite(sum(program.numbers.tolist()))
+        return (max(misfit, EXACT_MISFIT) if is_defined else math.inf), passes
+
+    def _reweighted(self, residuals: Floats, misfit: float) -> Floats:
+        scale = row_scales(self._data, self._likelihood, residuals, SMOOTHING)
+        return (
+            scale * math.sqrt(misfit / self.n_rows) / (root_mean_square(scale * residuals) or 1.0)
+        )
 
     def _misfit(self, loss: float) -> float:
-        return float((np.maximum(loss, 0) ** (1 / self.loss.degree) / self.unit) ** 2)
+        root = np.maximum(loss / self._total_weight, 0) ** (1 / self._likelihood.degree)
+        return float((root / self._unit) ** 2)
 
     def _count(self, compiled: Compiled, passes: int) -> None:
-        values = (
-            self.n_rows
-            * (compiled.size + VALUES_PER_WEIGHT_PAIR * len(compiled.roles) ** 2)
-            * passes
-        )
+        # The factorisation's loops run ten times as fast as the instructions'.
+        n_values = self.n_rows * (compiled.size + len(compiled.roles) ** 2 / 10) * passes
         self.counter.work += (
-            WORK_PER_VERTEX * (compiled.size + OVERHEAD_VERTICES) + WORK_PER_VALUE * values
+            work.PER_CALL + work.PER_VERTEX * compiled.size + work.PER_KERNEL_VALUE * n_values
         )
 
 
 @dataclass
 class Linearization:
-    """A fit's neighbourhood: each instruction's values and sensitivities, and the Jacobian's QR."""
+    """A fit's neighbourhood: each instruction's values and sensitivities, and the Jacobian's QR.
+
+    Each row is multiplied by its `scale`, so that the squared `residuals` add up to the misfit.
+    """
 
     fit: Fit
     scale: Floats
+    residuals: Floats
     values: Floats
     slopes: Floats
     jacobian: Factorization

@@ -23,13 +23,7 @@ def check_choice(value: object, name: str, choices: Iterable[object]) -> None:
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.float64]:
-    if sample_weight is None or np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, 1.0 if sample_weight is None else sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}.")
+    weights = _one_a_row(1.0 if sample_weight is None else sample_weight, "sample_weight", n_rows)
     if np.any(weights < 0):
         raise ValueError("sample_weight must not be negative.")
     if not weights.any():
@@ -37,3 +31,19 @@ def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.
             "sample_weight is zero on every row: at least one weight must be positive."
         )
     return weights
+
+
+def checked_sigma(sigma: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+    errors = _one_a_row(sigma, "sigma", n_rows)
+    if np.any(errors <= 0):
+        raise ValueError("sigma must be positive on every row.")
+    return errors
+
+
+def _one_a_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[np.float64]:
+    if np.isscalar(values):
+        values = np.full(n_rows, values)
+    checked = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
+    if checked.shape != (n_rows,):
+        raise ValueError(f"{name} must have shape ({n_rows},), got {checked.shape}.")
+    return checked

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from skevo import FormulaTree
-from skevo.expression.compiling import Compiled
+from skevo.expression.compiling import Compiled, assemble
 from skevo.expression.conversion import to_normal_form, to_vertex
 from skevo.expression.editing import sites, with_free_coefficients
 from skevo.expression.normal_form import call, with_weights
 from skevo.expression.operators import flog
-from skevo.expression.vertex import assemble, weights_of
+from skevo.expression.vertex import weights_of
 from skevo.kernels.program import Columns
 from tests.reference import (
     NAMES,

@@ -9,8 +9,8 @@ from scipy import special
 
 import skevo
 from skevo import FormulaTree, Operator
+from skevo.expression.compiling import assemble
 from skevo.expression.operators import BUILT_IN, resolve_operator
-from skevo.expression.vertex import assemble
 from skevo.kernels import external
 from skevo.kernels.program import Columns
 from tests.reference import FUNCTIONS, NAMES, random_rows

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from skevo import FormulaTree, Quantile
-from skevo.expression.vertex import assemble, with_values
+from skevo.expression.compiling import assemble
+from skevo.expression.vertex import with_values
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.last_fit import last_fit
 from skevo.fitting.likelihoods import resolve_loss

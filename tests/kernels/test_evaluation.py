@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skevo import FormulaTree
-from skevo.expression.vertex import assemble
+from skevo.expression.compiling import assemble
 from skevo.kernels import instructions as op
 from skevo.kernels.evaluation import BLOCK_ROWS
 from skevo.kernels.program import Columns

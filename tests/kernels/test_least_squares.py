@@ -3,9 +3,8 @@ import pytest
 from scipy.optimize import least_squares
 
 from skevo import FormulaTree
-from skevo.expression.compiling import Compiled
+from skevo.expression.compiling import Compiled, assemble
 from skevo.expression.conversion import to_normal_form
-from skevo.expression.vertex import assemble
 from skevo.kernels.least_squares import FIRST_DAMPING
 from skevo.kernels.program import Columns
 from tests.reference import NAMES, evaluate, random_normal_forms, random_rows

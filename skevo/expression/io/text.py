@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from skevo.expression.operators import INFIX, fmul, fpow
+from skevo.expression.readable import with_plain_signs
 from skevo.expression.vertex import FormulaVertex, index_of, value_of
 
 NAMED_CONSTANTS = {"pi": math.pi, "e": math.e}
@@ -46,7 +47,7 @@ def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constan
 
 def to_short_text(root: FormulaVertex, names: Sequence[str], digits: int) -> str:
     """For reading only: weights are rounded, and constants go by their names."""
-    return to_text(root, names, rounded(digits), by_name(names))
+    return to_text(with_plain_signs(root), names, rounded(digits), by_name(names))
 
 
 def quoted(name: str) -> str:

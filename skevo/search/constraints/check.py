@@ -1,7 +1,7 @@
-"""The one check that every formula passes: it refuses some and penalises others.
+"""The one check that every formula passes: it refuses some, and penalises others.
 
-A penalty is added to the logarithm of the misfit. So a pole, which would ruin a prediction on a
-noisy table, stays possible where it makes the fit far better, as in a law that really has one.
+A penalty is in nats, like the prior. So a pole, which would ruin a prediction on a noisy table,
+stays possible where it makes the fit far better, as in a law that really has one.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skevo.kernels.instructions import Floats
 from skevo.search.constraints.dimensional_analysis import (
     InconsistentUnitsError,
     unit_bearing_weights,
@@ -20,24 +21,20 @@ from skevo.search.constraints.space import Space
 from skevo.search.constraints.units import Units
 from skevo.search.objective import Fit, doubt
 
-# Each is a share of the misfit, which decides on long tables, and nats, which decide on short ones.
-POLE = (0.3, 8.0)  # or any other undefined point between the training rows
-UNDEFINED_BEYOND = (0.03, 3.0)
-WILD = (0.05, 3.0)  # for each factor of e by which a probe overshoots
-MOST_WILDNESS = 4.0
-TAME_OVERSHOOT = 0.75  # ranges of y
-# The better a formula fits, the likelier it is that its poles and limits are real.
-LEAST_DOUBT = 0.15
-UNIT_BEARING_WEIGHT = (0.0, 4.0)
-FEW_ROWS = 8  # A table this short shows so little of its range that the nats count half.
+
+class Fault(NamedTuple):
+    """`nats` decide on a short table. On a long one, a formula must gain `per_row` on each row."""
+
+    nats: float
+    per_row: float
 
 
-class Verdict(NamedTuple):
-    penalty: float
-    is_singular: bool = False  # A pole, or the edge of the domain, lies among or near the rows.
-
-
-REFUSED = Verdict(math.inf)
+POLE = Fault(8.0, 0.15)  # or any other undefined point between the rows
+WILD = Fault(3.0, 0.02)  # for each factor of e by which it overshoots, or if undefined just beyond
+UNIT_BEARING_WEIGHT = Fault(4.0, 0.0)  # A law's units balance by themselves.
+MOST_WILDNESS = 4.0  # so that an overflow costs no more than a pole
+TAME_OVERSHOOT = 0.75  # ranges of y; the corners of a table hold larger values than its rows
+LEAST_DOUBT = 0.15  # The better a formula fits, the likelier it is that its poles are real.
 
 
 @dataclass(frozen=True)
@@ -49,38 +46,41 @@ class Constraints:
     monotonic: Monotonic | None = None
     probes: Probes | None = None
 
-    def inspect(self, fit: Fit, n_rows: int) -> Verdict:
-        if not self.space.contains(fit.formula):
-            return REFUSED
+    def penalty(self, fit: Fit, n_rows: int) -> float:
+        """Infinite for a formula that is refused."""
+        is_too_long = fit.tree and fit.tree.complexity > self.space.max_complexity
+        if is_too_long or not self.space.contains(fit.formula):
+            return math.inf
         if self.monotonic and not self.monotonic.holds_at_first_sight(fit.compiled):
-            return REFUSED
-        faults = self._behaviour(fit, self.probes) if self.probes else []
-        is_singular = any(kind is not WILD for kind, _ in faults)
+            return math.inf
+        faults = _behaviour(fit, self.probes) if self.probes else []
         if self.units:
             try:
-                bearing = unit_bearing_weights(fit.formula, self.units)
+                faults.append(
+                    (UNIT_BEARING_WEIGHT, sum(unit_bearing_weights(fit.formula, self.units)))
+                )
             except InconsistentUnitsError:
-                return REFUSED
-            faults.append((UNIT_BEARING_WEIGHT, sum(bearing)))
-        wariness = max(doubt(fit.misfit), LEAST_DOUBT)
-        penalty = sum(
-            count * (wariness * share + 2 * nats / (n_rows + FEW_ROWS))
-            for (share, nats), count in faults
-        )
-        return Verdict(penalty, is_singular)
+                return math.inf
+        doubted_rows = max(doubt(fit.misfit), LEAST_DOUBT) * n_rows
+        return sum(count * (fault.nats + fault.per_row * doubted_rows) for fault, count in faults)
 
-    @staticmethod
-    def _behaviour(fit: Fit, probes: Probes) -> list[tuple[tuple[float, float], float]]:
-        values = fit.compiled.program.values(probes.columns)
-        result, faults = values[-1], []
-        low, high = float(result.min()), float(result.max())
-        if not math.isfinite(high - low) or fit.compiled.has_pole(values):
-            inside = values[:, : probes.n_inside]
-            is_inside = not np.isfinite(inside[-1]).all() or fit.compiled.has_pole(inside)
-            faults.append((POLE if is_inside else UNDEFINED_BEYOND, 1.0))
-            low, high = float(np.fmin.reduce(result)), float(np.fmax.reduce(result))
-        tame = TAME_OVERSHOOT * (probes.y_high - probes.y_low)
-        overshoot = max(high - probes.y_high, probes.y_low - low)
-        if overshoot > tame > 0:
-            faults.append((WILD, min(math.log(overshoot / tame), MOST_WILDNESS)))
-        return faults
+
+def _behaviour(fit: Fit, probes: Probes) -> list[tuple[Fault, float]]:
+    """Beyond the rows a true law may well explode or end, so only a doubtful fit pays for it."""
+    values = fit.compiled.program.values(probes.columns)
+    has_pole, everywhere = fit.compiled.has_pole(values), _wildness(values[-1], probes)
+    is_singular = has_pole or not math.isfinite(values[-1].sum())
+    if not (is_singular or everywhere):
+        return []
+    inside = values[:, : probes.n_inside]
+    between = _wildness(inside[-1], probes)
+    if is_singular and (fit.compiled.has_pole(inside) or not np.isfinite(inside[-1]).all()):
+        return [(POLE, 1.0), (WILD, between)]
+    return [(WILD, between + doubt(fit.misfit) * (everywhere - between + is_singular))]
+
+
+def _wildness(predictions: Floats, probes: Probes) -> float:
+    low, high = probes.target_range
+    overshoot = max(np.fmax.reduce(predictions) - high, low - np.fmin.reduce(predictions))
+    tame = TAME_OVERSHOOT * (high - low)
+    return min(math.log(overshoot / tame), MOST_WILDNESS) if overshoot > tame > 0 else 0.0

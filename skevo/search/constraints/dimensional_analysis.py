@@ -8,10 +8,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from skevo.expression.compiling import assemble
 from skevo.expression.normal_form import Call, Input, Sum, Term
 from skevo.expression.numbers import ZERO, Constant
 from skevo.expression.operators import PERIODIC
+from skevo.expression.vertex import FormulaVertex, in_reading_order, index_of, weights_of
 from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns
 from skevo.search.constraints.units import TARGET, Units, is_pure
 
 HOMOGENEOUS = ("abs", "min", "max", "where")  # These keep the unit of the values they choose from.
@@ -44,6 +49,47 @@ def implied_powers(formula: Sum, units: Units) -> list[Power]:
 def weight_units(formula: Sum, units: Units) -> list[str]:
     measure = _Analysis(units.vector, units.is_pure).of_sum(formula.terms, units.vector(TARGET))
     return [units.describe(unit) for unit in measure.weight_units]
+
+
+def written_weight_units(tree: FormulaVertex, units: Units) -> tuple[str, ...] | None:
+    """The same for a tree as it is written, whose weights may be tied; None if no units will do.
+
+    A vertex's unit is a vector of powers of the weights' units and then of the columns'. Sums and
+    functions give linear equations in the former.
+    """
+    k = len(weights_of(tree))
+    basis, equations = np.eye(k + len(units.dimensions)), []
+
+    def unit_of(vertex: FormulaVertex) -> Floats:
+        if vertex.func is None:
+            is_number = vertex.typeval == "c"
+            return (
+                0 * basis[0] if is_number else basis[index_of(vertex) + k * (vertex.typeval == "x")]
+            )
+        name, parts = vertex.func.name, [unit_of(child) for child in vertex.children]
+        if name in ("mul", "div", "sqrt"):
+            return (
+                parts[0] / 2
+                if name == "sqrt"
+                else parts[0] + (1 if name == "mul" else -1) * parts[1]
+            )
+        if name == "pow" and not any(each.typeval == "x" for each in vertex.children[1].walk()):
+            equations.append(parts[1])
+            exponent = assemble(in_reading_order(vertex.children[1]))
+            return parts[0] * exponent.evaluate(Columns.of(np.zeros((1, 1))))[0]
+        shared = parts[-1] if name in ("add", "sub", *HOMOGENEOUS) else 0 * basis[0]
+        equations.extend(part - shared for part in parts[name == "where" :])
+        return shared
+
+    equations.append(unit_of(tree) - basis[TARGET])
+    # A weight is solved for by the first equations that settle it, as a reader would.
+    chosen = np.zeros((0, len(basis)))
+    for equation in np.nan_to_num(equations):
+        if k and np.linalg.matrix_rank(np.vstack([chosen, equation])[:, :k]) > len(chosen):
+            chosen = np.vstack([chosen, equation])
+    solution = np.linalg.lstsq(chosen[:, :k], -chosen[:, k:])[0]
+    is_consistent = all(units.is_pure(each[:k] @ solution + each[k:]) for each in equations)
+    return tuple(map(units.describe, solution)) if is_consistent else None
 
 
 def dimensions_of(formula: Sum, units: Units) -> Floats:

@@ -12,14 +12,12 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program
 from skevo.search.constraints.probes import Box
 
-SEARCH_POINTS = 256
-FINAL_POINTS = 8192
+SEARCH_POINTS = 256  # as many as a child is fitted on, so the check at most doubles its cost
+FINAL_POINTS = 8192  # for the few formulas that users see
 ZOOMS = 8  # rounds that close in on the points nearest to a violation
-ZOOM_CENTRES = 16
-ZOOM_POINTS = 1024
+ZOOM_CENTRES = 16  # so that several weak places are followed
 JUMPING = (op.WHERE, op.EXTERNAL)  # These can step the wrong way where no slope shows it.
-STRIDE = 1 / 16  # of a column's range, to either side of a point
-HALVINGS = 16
+STRIDE = 1 / 16  # of a column's range, to either side of a point, so that strides overlap
 ROUNDING = 1e-11  # of the formula's largest value
 
 
@@ -67,7 +65,7 @@ class Monotonic:
             if not margins.min() >= 0:
                 return False
             centres = points[np.argsort(margins)[:ZOOM_CENTRES]]
-            points = np.repeat(centres, ZOOM_POINTS // ZOOM_CENTRES, axis=0)
+            points = np.repeat(centres, FINAL_POINTS // ZOOMS // ZOOM_CENTRES, axis=0)
             points += rng.standard_normal(points.shape) * (box.high - box.low) * 0.25 * 0.5**zoom
             points = np.clip(points, box.low, box.high)
         return True
@@ -80,7 +78,7 @@ class Monotonic:
         stride = STRIDE * (box.high - box.low) * along
         start, end = (np.clip(points + sign * stride, box.low, box.high) for sign in (-1, 1))
         before, after = (program.evaluate(Columns.of(each)) for each in (start, end))
-        for _ in range(HALVINGS):
+        for _ in range(2 * ZOOMS):
             middle = (start + end) / 2
             between = program.evaluate(Columns.of(middle))
             is_first = between - before < after - between

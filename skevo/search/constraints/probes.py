@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skevo.fitting.dataset import Dataset
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 
 N_EACH = 128  # blends of two rows, jittered rows, and rows with a column beyond its range
-JITTER = 0.3  # standard deviations
+JITTER = 0.3  # standard deviations, to leave the line between two rows
 LEAST_REACH = 0.05  # of the range without the outermost rows
 TAIL_REACH = 1.5  # times the span of the outermost rows, which is long for a heavy tail
-TAIL_ROWS = 4
+TAIL_ROWS = 4  # the outermost rows; fewer would show a heavy tail only by chance
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,8 @@ class Box:
 class Probes:
     """The first `n_inside` points lie within the columns' ranges; the rest reach beyond."""
 
-    def __init__(self, table: Dataset, box: Box) -> None:
-        rng, X = np.random.default_rng(0), table.X
-        n_inputs = X.shape[1]
+    def __init__(self, X: Floats, target_range: tuple[float, float], box: Box) -> None:
+        rng, n_inputs = np.random.default_rng(0), X.shape[1]
 
         def rows() -> Floats:
             return X[rng.integers(len(X), size=N_EACH)]
@@ -64,4 +62,4 @@ class Probes:
         inside = np.clip(np.vstack([blends, jittered]), box.low, box.high)
         self.columns = Columns.of(np.asfortranarray(np.vstack([inside, beyond])))
         self.n_inside = len(inside)
-        self.y_low, self.y_high = float(table.y.min()), float(table.y.max())
+        self.target_range = target_range

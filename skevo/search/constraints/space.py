@@ -25,7 +25,7 @@ from skevo.expression.operators import (
     fsum,
     resolve_operator,
 )
-from skevo.expression.vertex import MOST_DEPTH
+from skevo.expression.vertex import MOST_DEPTH, FormulaVertex
 from skevo.utils.checks import check_choice, check_real
 
 # With the relative probability of being drawn, which matters among the functions.
@@ -38,12 +38,12 @@ DEFAULT_OPERATORS = {
 }
 LARGEST_EXPONENT = 12  # the repulsion in a Lennard-Jones potential
 EXPONENT_STEPS = {"any": None, "half-integer": 0.5, "integer": 1.0}
-DEFAULT_MAX_COMPLEXITY = 80
+DEFAULT_MAX_COMPLEXITY = 80  # about two lines of print
 LARGEST_PROBABILITY = 1e100  # so that their sum stays finite
 REQUIRED_CONSTANTS = (0, 1, 2, -1)  # Reduction produces these.
 # A sum's terms print as a chain, so this many keeps every tree within `MOST_DEPTH` levels.
 LARGEST_MAX_COMPLEXITY = 2 * MOST_DEPTH - 1
-LARGEST_MAX_NESTING = 32
+LARGEST_MAX_NESTING = 32  # Each function takes up to three of `MOST_DEPTH` levels.
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,13 @@ class Space:
             return False
         pieces = constant.above + constant.below
         return all(power % self.exponent_step == 0 for _, power in pieces)
+
+    def may_hold(self, tree: FormulaVertex) -> bool:
+        """Whether a tree, as it is written, uses only what is allowed; `contains` checks more."""
+        always = (None, fsum, fsub, fmul, fpow, fsqrt)  # These depend on the normal form.
+        return tree.complexity <= self.max_complexity and all(
+            vertex.func in always or vertex.func in self.operators for vertex in tree.walk()
+        )
 
     def contains(self, formula: Sum) -> bool:
         return (

@@ -17,7 +17,7 @@ from skevo.kernels.instructions import Floats
 from skevo.utils.extras import import_extra
 
 TARGET = -1  # in place of a column
-TOLERANCE = 1e-9
+TOLERANCE = 1e-9  # above the rounding of a sum of powers
 LARGEST_MULTIPLIER = 4  # that may clear the fractions from a group's exponents
 
 

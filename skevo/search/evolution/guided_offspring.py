@@ -3,47 +3,30 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from random import Random
 
 import numpy as np
 
-from skevo.expression.normal_form import WEIGHT_COMPLEXITY, Sum
+from skevo.expression.complexity import WEIGHT_COMPLEXITY
+from skevo.expression.normal_form import Sum
 from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
+from skevo.search.constraints.space import DEFAULT_MAX_COMPLEXITY
 from skevo.search.evolution.offspring import OffspringEvaluator
-from skevo.search.objective import Fit, Objective
-from skevo.search.options import EvolutionOptions
+from skevo.search.objective import FULL_STEPS, Fit, Objective
+from skevo.search.options import EvolutionOptions, Pressure
 from skevo.search.scoring.pareto import Individual
-from skevo.search.scoring.prior import description_cost
+from skevo.search.scoring.prior import Prior
 
-MOST_TRIES = 2  # of one shape, after which it is tried only now and then
-RETRY_SHARE = 0.1
+RETRY_SHARE = 0.1  # of the children whose shape has been fitted twice; weights may start better
 PROMISING = 0.8  # of the parent's misfit: worth a longer fit
-FURTHER_STEPS = 24
-LEAST_NEWS = 6.0  # A larger child must remove this many rows' worth of its parent's error.
+LEAST_GAIN = 6.0  # A larger child must remove this many rows' worth of its parent's error.
 WORTH_REDUCING = 1.3  # times the misfit of the rivals that a reduced child would meet
 # In rows. A wrong shape leaves errors that rows do not average out, so fewer are counted.
 ROUGH_EVIDENCES = (12, 4, 1)
-
-SLACK_COMPLEXITY = 70  # Free exponents make a formula longer for a while; snapping takes them out.
 FREE_POWER_COMPLEXITY = 4  # what goes when an exponent snaps, on average
-OVERSIZE = 8  # what snapping coefficients may take off
-ALL_BUT_EXACT = 1e-20
-NICHE_SIZE = 2  # members of each complexity
-SAME_SCORE = 1e-6  # Two formulas this close are one, written differently.
-
-
-@dataclass(frozen=True)
-class Parsimony:
-    """An island's own limits, which only an exact fit may pass.
-
-    A series with many weights fits any smooth curve, and crowds out the short form that is true.
-    """
-
-    complexity: float = math.inf
-    n_weights: float = math.inf
-    prior_weight: float = 0.0  # how much the description counts; at 1, as much as for the scorer
+ALL_BUT_EXACT = 1e-20  # A short fit may leave this much of an exact formula's misfit.
+NICHE_SIZE = 2  # members of each complexity, so that a second line of descent survives
 
 
 class GuidedEvaluator(OffspringEvaluator):
@@ -55,14 +38,16 @@ class GuidedEvaluator(OffspringEvaluator):
         constraints: Constraints,
         options: EvolutionOptions,
         rng: Random,
-        parsimony: Parsimony,
+        pressure: Pressure,
+        prior: Prior | None,
     ) -> None:
         super().__init__(objective, constraints, options, rng)
-        self.parsimony = parsimony
+        self.pressure, self.prior = pressure, prior
         self.tries: Counter[str] = Counter()
         self.niches: dict[int, list[float]] = {}
+        # Free exponents make a formula longer for a while; snapping takes them out.
         self.best_misfits = np.full(
-            constraints.space.max_complexity + SLACK_COMPLEXITY + 1, math.inf
+            constraints.space.max_complexity + DEFAULT_MAX_COMPLEXITY, math.inf
         )
 
     def begin_generation(self, members: Sequence[Individual]) -> None:
@@ -78,12 +63,15 @@ class GuidedEvaluator(OffspringEvaluator):
             return self._admitted([fit] if fit else [], bool(parent))
         before = parent.misfit if parent else math.inf
         if fit.misfit < PROMISING * before and fit.is_unfinished:
-            fit = self.objective.fit(fit.formula, FURTHER_STEPS) or fit
-        n_exponents = fit.compiled.roles.count(op.EXPONENT)
+            fit = self.objective.fit(fit.formula, FULL_STEPS) or fit
+        n_exponents = fit.roles.count(op.EXPONENT)
         shortest = formula.complexity - FREE_POWER_COMPLEXITY * n_exponents
-        if shortest - OVERSIZE > self.parsimony.complexity and fit.misfit > ALL_BUT_EXACT:
+        if (
+            shortest - 2 * FREE_POWER_COMPLEXITY > self.pressure.max_complexity
+            and fit.misfit > ALL_BUT_EXACT
+        ):
             return []
-        if not self._is_news(fit, parent):
+        if not self._is_a_gain(fit, parent):
             return []
         # What the child would have to beat if all its exponents, and a coefficient, snapped away.
         rival = self.best_misfits[max(shortest - WEIGHT_COMPLEXITY, 0)]
@@ -93,28 +81,26 @@ class GuidedEvaluator(OffspringEvaluator):
         return self._admitted(fits, bool(parent))
 
     def _score(self, fit: Fit) -> float:
-        constraints, n_rows = self.constraints, self.objective.n_rows
-        nats = description_cost(
-            fit.start, constraints.space.n_inputs, n_rows, fit.misfit, constraints.units
-        )
-        return math.log(fit.misfit) + self.parsimony.prior_weight * 2 * nats / n_rows
+        n_rows, weight = self.objective.n_rows, self.pressure.prior_weight
+        nats = self.prior.description_length(fit.start, fit.misfit, n_rows) if self.prior else 0.0
+        return math.log(fit.misfit) + weight * 2 * nats / n_rows
 
-    def _is_news(self, fit: Fit, parent: Individual | None) -> bool:
+    def _is_a_gain(self, fit: Fit, parent: Individual | None) -> bool:
         complexity = fit.start.complexity
         if parent is None or complexity < parent.formula.complexity:
             return True
-        bar = parent.misfit * (1 - LEAST_NEWS / self.objective.n_rows)
+        bar = parent.misfit * (1 - LEAST_GAIN / self.objective.n_rows)
         return bool(fit.misfit < bar or fit.misfit <= self.best_misfits[complexity])
 
     def _is_affordable(self, fit: Fit, is_bred: bool) -> bool:
-        n_weights, parsimony = len(fit.start.weights), self.parsimony
-        if fit.start.complexity <= parsimony.complexity and n_weights <= parsimony.n_weights:
+        n_weights, pressure = len(fit.start.weights), self.pressure
+        if fit.start.complexity <= pressure.max_complexity and n_weights <= pressure.max_weights:
             return True
-        return fit.misfit < ALL_BUT_EXACT and (not is_bred or n_weights <= parsimony.n_weights + 1)
+        return fit.misfit < ALL_BUT_EXACT and (not is_bred or n_weights <= pressure.max_weights + 1)
 
     def _is_worth_fitting(self, formula: Sum) -> bool:
         self.tries[formula.shape] += 1
-        return self.tries[formula.shape] <= MOST_TRIES or self.rng.random() < RETRY_SHARE
+        return self.tries[formula.shape] <= 2 or self.rng.random() < RETRY_SHARE
 
     def _admitted(self, fits: list[Fit], is_bred: bool) -> list[Individual]:
         members = []
@@ -131,17 +117,5 @@ class GuidedEvaluator(OffspringEvaluator):
 
 
 def _wins(score: float, niche: list[float]) -> bool:
-    is_known = any(abs(rival - score) < SAME_SCORE for rival in niche)
+    is_known = any(abs(rival - score) < 1e-6 for rival in niche)  # written differently
     return not is_known and sum(rival < score for rival in niche) < NICHE_SIZE
-
-
-def evaluator_for(
-    objective: Objective,
-    constraints: Constraints,
-    options: EvolutionOptions,
-    rng: Random,
-    parsimony: Parsimony | None = None,
-) -> OffspringEvaluator:
-    if options.guided:
-        return GuidedEvaluator(objective, constraints, options, rng, parsimony or Parsimony())
-    return OffspringEvaluator(objective, constraints, options, rng)

@@ -8,13 +8,10 @@ from skevo.expression.normal_form import Sum, with_weights
 from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
 from skevo.search.mutation.blind import BlindVariation
-from skevo.search.objective import Fit, Objective
+from skevo.search.objective import SHORT_STEPS, Fit, Objective
 from skevo.search.options import EvolutionOptions
 from skevo.search.scoring.pareto import Individual
 from skevo.search.scoring.snapping import Snapper
-
-FIRST_STEPS = 6
-STEPS_AFTER_SNAPPING = 8
 
 
 class OffspringEvaluator:
@@ -23,15 +20,11 @@ class OffspringEvaluator:
     def __init__(
         self, objective: Objective, constraints: Constraints, options: EvolutionOptions, rng: Random
     ) -> None:
-        self.objective, self.constraints, self.options, self.rng = (
-            objective,
-            constraints,
-            options,
-            rng,
-        )
+        self.objective, self.constraints = objective, constraints
+        self.options, self.rng = options, rng
         self.variation = BlindVariation(constraints.space, options, rng)
         self.snapper = Snapper(constraints.space, constraints.units, thorough=False)
-        self.max_steps: int | None = FIRST_STEPS  # None: weights are drawn but not fitted
+        self.max_steps: int | None = SHORT_STEPS  # None: weights are drawn but not fitted
 
     def begin_generation(self, members: Sequence[Individual]) -> None:
         """The plain method has nothing to prepare."""
@@ -79,7 +72,8 @@ class OffspringEvaluator:
         return math.log(fit.misfit)
 
     def _inspected(self, fit: Fit, score: float) -> Individual | None:
-        score += self.constraints.inspect(fit, self.objective.n_rows).penalty
+        n_rows = self.objective.n_rows
+        score += 2 * self.constraints.penalty(fit, n_rows) / n_rows
         return Individual(fit.formula, fit.misfit, score, score) if score < math.inf else None
 
     def _reductions(self, fit: Fit, evidences: Sequence[float]) -> Iterator[Fit]:
@@ -87,13 +81,13 @@ class OffspringEvaluator:
         linearization = None
         for evidence in evidences:
             for exponents in (True, False):
-                if exponents and op.EXPONENT not in fit.compiled.roles:
+                if exponents and op.EXPONENT not in fit.roles:
                     continue
                 linearization = linearization or self.objective.linearize(fit)
                 snapped = self.snapper.snapped(linearization, evidence, exponents)
                 if snapped and not self._is_worth_fitting(snapped):
                     return
-                if snapped and (refit := self.objective.fit(snapped, STEPS_AFTER_SNAPPING)):
+                if snapped and (refit := self.objective.fit(snapped, SHORT_STEPS)):
                     fit, linearization = refit, None
                     yield fit
 

@@ -2,20 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from operator import attrgetter
+from random import Random
 
 from skevo.expression.normal_form import Sum
-from skevo.search.evolution.guided_offspring import NICHE_SIZE
+from skevo.search.constraints.check import Constraints
+from skevo.search.evolution.guided_offspring import NICHE_SIZE, GuidedEvaluator
 from skevo.search.evolution.offspring import OffspringEvaluator
 from skevo.search.evolution.selection import AimedSelection, tournament
+from skevo.search.initialization.linear_models import linear_models
 from skevo.search.mutation.guided import GuidedMutation
+from skevo.search.objective import Objective
+from skevo.search.options import EvolutionOptions, Pressure, SearchOptions, coin
 from skevo.search.scoring.pareto import Individual, assign_ranks, front_of
+from skevo.search.scoring.prior import Prior
 
-BLIND_SHARE = 0.4  # of guided broods that also hold a child of the plain operators
 ATTEMPTS_PER_PLACE = 20  # Past this many failures, a plain population stays smaller for a while.
-GENERATIONS_PER_RENEWAL = 5  # of the library of parts
+GENERATIONS_PER_RENEWAL = 5  # of the library of parts, which costs about one generation
 
 
 class Population:
@@ -23,17 +28,36 @@ class Population:
 
     def __init__(
         self,
-        evaluator: OffspringEvaluator,
-        guide: GuidedMutation | None,
+        objective: Objective,
+        constraints: Constraints,
+        options: EvolutionOptions,
         size: int,
-        greed: float = 0.0,
+        rng: Random,
+        pressure: Pressure,
+        prior: Prior | None = None,
     ) -> None:
-        self.greed = greed
-        self.evaluator, self.guide, self.size = evaluator, guide, size
-        self.options, self.rng = evaluator.options, evaluator.rng
+        self.objective, self.constraints, self.options = objective, constraints, options
+        self.size, self.rng, self.greed = size, rng, pressure.greed
+        self.evaluator = (
+            GuidedEvaluator(objective, constraints, options, rng, pressure, prior)
+            if options.guided
+            else OffspringEvaluator(objective, constraints, options, rng)
+        )
+        self.guide: GuidedMutation | None = None
         self.members: list[Individual] = []
         self.newcomers: list[Sum] = []  # These join at the start of the next generation.
         self.n_generations = 0
+
+    def linear_models(self, inputs: Sequence[int]) -> list[Sum]:
+        return linear_models(self.objective, inputs, self.constraints.space)
+
+    def start_guiding(
+        self, inputs: Sequence[int], library_size: int, options: SearchOptions
+    ) -> None:
+        """Build the library, with which later generations aim their moves at these columns."""
+        self.guide = GuidedMutation(
+            self.objective, self.constraints, inputs, library_size, options.dropped_moves, self.rng
+        )
 
     def adopt(self, formulas: Iterable[Sum]) -> None:
         for formula in formulas:
@@ -91,7 +115,7 @@ class Population:
             parent.n_broods += 1
             mate = tournament(parents, self.rng).formula
             children = guide.children(parent.formula, mate, self.options.weights_popul)
-            if self.rng.random() < BLIND_SHARE:
+            if coin(self.rng):
                 children += self._blind_children(parent, parents)
             n_children -= max(1, len(children))
             for child in children:

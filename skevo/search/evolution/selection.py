@@ -5,14 +5,13 @@ from random import Random
 
 from skevo.search.scoring.pareto import Individual, front_of, gradient
 
-TOURNAMENT = 3
-AIMED_TOURNAMENT = 40
-LOG_PRICE_RANGE = (-1.2, 1.0)  # of a unit of complexity, relative to the front's own slope
-LEAST_SLOPE = 1e-4
+LEAST_SLOPE = 1e-4  # so that complexity has a price on a flat front too
+TOURNAMENT = 3  # the usual mild pressure
+AIMED_TOURNAMENT = 40  # so large that the winner is nearly the best at its price
 COMPLEXITY_PER_BROOD = 1.5  # A parent that has had its turns yields to untried ones.
-SMALL_PARENT_SHARE = 0.35
+SMALL_PARENT_SHARE = 0.35  # The rest go to the knees, which are often too large to mend.
+BROODS_TO_TIRE = 4  # after which a small parent is half as likely to be drawn again
 SMALL_COMPLEXITY = 10  # Anything smaller is favoured no further.
-BROODS_TO_TIRE = 4
 
 
 def tournament(parents: list[Individual], rng: Random) -> Individual:
@@ -22,7 +21,7 @@ def tournament(parents: list[Individual], rng: Random) -> Individual:
 class AimedSelection:
     """Favours the front's knees, where a little complexity bought much, as a true part does.
 
-    `ambition`, from 0 to 1, turns the choice from small parents to accurate ones.
+    `greed`, from 0 to 1, turns the choice from small parents to accurate ones.
     """
 
     def __init__(self, front: list[Individual], greed: float, rng: Random) -> None:
@@ -32,7 +31,8 @@ class AimedSelection:
     def parent(self, parents: list[Individual]) -> Individual:
         if self.rng.random() < SMALL_PARENT_SHARE * (1 - self.greed):
             return self._small_parent(front_of(parents))
-        price = self.slope * math.exp(self.rng.uniform(*LOG_PRICE_RANGE) - self.greed)
+        # A unit of complexity costs the front's own slope, give or take a factor of e.
+        price = self.slope * math.exp(self.rng.uniform(-1, 1) - self.greed)
         fatigue = price * COMPLEXITY_PER_BROOD
         return min(
             self.rng.choices(parents, k=AIMED_TOURNAMENT),

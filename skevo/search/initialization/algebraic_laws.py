@@ -1,4 +1,4 @@
-"""A quick look for an algebraic law in every transform of y, before an island evolves.
+"""A quick look for an algebraic law in every transform of the target, before an island evolves.
 
 Many laws make some transform of y a short polynomial, or a quotient of two, in the columns and in
 simple functions of them. No approximation leads there step by step, but sparse regression gets
@@ -12,53 +12,39 @@ from random import Random
 import numpy as np
 
 from skevo.expression.normal_form import Sum
-from skevo.fitting.dataset import Dataset
-from skevo.fitting.likelihoods import Loss
 from skevo.search.constraints.space import Space
 from skevo.search.initialization.sparse_regression import Regression
 from skevo.search.library.families import Families
 from skevo.search.library.grammar import atoms
 from skevo.search.library.term_sets import polynomial
-from skevo.search.objective import WorkCounter
+from skevo.search.objective import WorkingTarget
+from skevo.search.options import coin
 from skevo.search.transforms.target import TargetTransform, invertible_transforms
+from skevo.search.work import WorkCounter
 
-MOST_ROWS = 96
-TURNS_OF_Y = 3  # for each turn of one of its transforms
-# The degree of a polynomial, and the most terms to offer.
+MOST_ROWS = 96  # A cliff shows on few rows, and the time grows with them.
+# The degree of a polynomial, and the most terms to offer: low degrees are the commoner.
 SIZES = ((2, 100), (2, 100), (3, 60), (3, 150), (4, 80), (4, 250), (6, 200))
-PARSIMONIES = (0.1, 0.5, 1.5)
-OTHER_DIVISOR = 0.3  # the share of quotients whose divisor need hold no constant
-FORMS_OF_Y = (
-    Regression.sums,
-    Regression.quotients,
-    Regression.quotients,
-    Regression.quadratic_roots,
-)
-FORMS_OF_TRANSFORMS = (Regression.sums, Regression.quotients)
+PARSIMONIES = (0.1, 0.5, 1.5)  # Which one lets the true terms in first differs from law to law.
 
 
 def algebraic_laws(
-    rows: Dataset, inputs: Sequence[int], space: Space, counter: WorkCounter, rng: Random
+    target: WorkingTarget, inputs: Sequence[int], space: Space, counter: WorkCounter, rng: Random
 ) -> Iterator[list[Sum]]:
     """Yield, without end, the finds of one random regression after another."""
-    rows = rows[:MOST_ROWS]
-    transforms = [
-        TargetTransform(is_relative=True),
-        *invertible_transforms(rows.y, space, is_relative=True),
-    ]
+    target = target[:MOST_ROWS]
+    transforms = [TargetTransform(True), *invertible_transforms(target.values, space, True)]
     generator = np.random.default_rng(rng.getrandbits(63))
-    samples = [transform.sample(rows, Loss(), counter) for transform in transforms]
-    families = [Families(objective.X, inputs, space, None, generator) for objective in samples]
-    turns = [0] * TURNS_OF_Y + list(range(1, len(transforms)))
+    targets = [transform.applied(target) for transform in transforms]
+    families = [Families(each.X, inputs, space, None, generator) for each in targets]
     while True:
-        which = rng.choice(turns)
-        transform = transforms[which]
-        form = rng.choice(FORMS_OF_Y if type(transform) is TargetTransform else FORMS_OF_TRANSFORMS)
+        which = rng.randrange(len(transforms)) * (coin(rng) or coin(rng))  # y itself most often
         terms = polynomial(atoms(families[which]), *rng.choice(SIZES))
-        if form is Regression.quotients and rng.random() < OTHER_DIVISOR:
-            terms = terms[np.roll(np.arange(len(terms)), -rng.randint(1, len(inputs) + 2))]
-        regression = Regression(samples[which], terms, rng.choice(PARSIMONIES))
+        form = Regression.quotients if coin(rng) else Regression.sums
+        if form is Regression.quotients and coin(rng):  # The divisor need hold no constant.
+            terms = terms[np.roll(np.arange(len(terms)), -rng.randint(0, len(inputs) + 2))]
+        regression = Regression(targets[which], terms, rng.choice(PARSIMONIES), counter)
         found: list[Sum] = []
         with suppress(ArithmeticError):
-            found += map(transform.restore, form(regression))
+            found += map(transforms[which].restore, form(regression))
         yield found

@@ -1,6 +1,6 @@
 """Kinds of curve along one column, at many places and widths, in the form that people write."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from skevo.search.library.term_sets import (
     powers,
     shifted,
 )
-
-BASELINE_ONE_IN = 20
 
 
 def bells(make: Families, count: int) -> TermSet:
@@ -42,19 +40,11 @@ def steps(make: Families, count: int) -> TermSet:
     return applied(ftanh, multiples(make.from_a_row(columns), rates))
 
 
-# Each kind, and how often it is drawn.
-KINDS: dict[Callable[[Families, int], TermSet], float] = {
-    bells: 0.4,
-    resonances: 0.25,
-    decays: 0.2,
-    steps: 0.15,
-}
-
-
 def of_one_kind(make: Families, count: int) -> TermSet:
     """With straight lines and a few decays, for a baseline."""
-    kind = list(KINDS)[make.rng.choice(len(KINDS), p=list(KINDS.values()))]
-    return joined(kind(make, count), make.plain, decays(make, count // BASELINE_ONE_IN))
+    kinds = bells, resonances, decays, steps
+    kind = kinds[make.rng.integers(len(kinds))]
+    return joined(kind(make, count), make.plain, decays(make, math.isqrt(count)))
 
 
 def _squared_distances(make: Families, count: int) -> TermSet:

@@ -16,14 +16,11 @@ from skevo.search.constraints.space import Space
 from skevo.search.initialization import dictionaries
 from skevo.search.library.families import Families
 from skevo.search.library.term_scoring import Library
-from skevo.search.objective import Objective
+from skevo.search.objective import FULL_STEPS, Objective
 
-CURVES = 400  # of one kind
-MOST_TERMS = 6
-SHORTLIST = 3
-STEPS = 25
-PARSIMONY = 0.03
-LEAST_NATS = 3.0  # that a further curve must gain
+CURVES = 400  # of one kind: a place and a width near enough to any for a fit to start from
+MOST_TERMS = 6  # The default limit on complexity holds no more peaks.
+LEAST_NATS = 3.0  # that a further curve must gain, about the cost of a weight
 
 
 def pursue(
@@ -46,10 +43,12 @@ def _steps(objective: Objective, library: Library) -> Iterator[Sum]:
         basis, residual = linearization.jacobian.basis, linearization.jacobian.unexplained
         shortlist = [
             library.suggestion(*each).formula
-            for each in library.best(linearization.scale, basis, residual, PARSIMONY, SHORTLIST)
+            for each in library.best(
+                linearization.sensitivity(-1), basis, residual, parsimony=0, count=3
+            )
         ]
         sums = [add([*terms, multiply(0.0, [(curve, ONE)])]) for curve in shortlist]
-        fits = filter(None, (objective.fit(each, STEPS) for each in sums))
+        fits = filter(None, (objective.fit(each, FULL_STEPS) for each in sums))
         best = min(fits, key=lambda each: each.misfit, default=fit)
         if best.misfit > fit.misfit * (1 - 2 * LEAST_NATS / objective.n_rows):
             return

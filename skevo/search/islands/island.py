@@ -11,29 +11,24 @@ import numpy as np
 from skevo.expression.editing import inputs_of
 from skevo.expression.normal_form import Sum
 from skevo.kernels.program import compile_kernels
-from skevo.search.evolution.guided_offspring import evaluator_for
+from skevo.search import work
 from skevo.search.evolution.population import Population
 from skevo.search.initialization.algebraic_laws import algebraic_laws
-from skevo.search.initialization.linear_models import linear_models
 from skevo.search.initialization.matching_pursuit import pursue
 from skevo.search.islands.emigration import scored_emigrants
 from skevo.search.islands.subproblem import Subproblem
 from skevo.search.islands.task import IslandResult, IslandTask
-from skevo.search.mutation.guided import GuidedMutation
-from skevo.search.objective import WorkCounter
+from skevo.search.options import coin
 from skevo.search.scoring.pareto import knees_of
-from skevo.search.scoring.scorer import Scorer
 from skevo.search.transforms.screening import screen
+from skevo.search.work import WorkCounter
 from skevo.utils.threads import reproducible_numerics
 
 MOST_PLAIN_WEIGHTS = 5  # An exact fit with more may be a series, so the island goes on.
-LIBRARY_VALUES_PER_WORK = 4.0  # so that building a library takes about a tenth of its work
-MOST_LIBRARY_VALUES = 1_500_000
-LIBRARY_SIZES = (600, 9000)
-ALGEBRAIC_SHARE = 0.4  # of the island's work
-PURSUIT_SHARE = 0.3  # of the island's work, for one column
-MOST_PURSUED_INPUTS = 3
-UNBIASED_SCREENING = 0.3  # the share of fresh islands that choose columns without the champion
+LIBRARY_SHARE = 0.08  # of the island's work, to build its library
+LIBRARY_SIZES = (600, 9000)  # With fewer terms a family is missing; more no longer fit the cache.
+INITIAL_SHARE = 0.35  # of the island's work, for sparse regressions or matching pursuit
+MOST_PURSUED_INPUTS = 3  # Sums of peaks are spectra and time courses, not wide tables.
 
 
 class Island:
@@ -42,21 +37,25 @@ class Island:
     def __init__(self, task: IslandTask) -> None:
         problem, plan = task.problem, task.plan
         self.task, self.counter, self.rng = task, WorkCounter(), Random(task.seed)
-        self.scorer = Scorer(problem.sample, problem.loss, problem.constraints, self.counter)
+        self.scorer = problem.scorer(self.counter)
         self.subproblem = subproblem = Subproblem(task, self.counter, self.rng)
-        evaluator = evaluator_for(
-            subproblem.objective, subproblem.constraints, problem.options, self.rng, plan.parsimony
-        )
         self.population = population = Population(
-            evaluator, None, problem.population_size, plan.greed
+            subproblem.objective,
+            subproblem.constraints,
+            problem.evolution,
+            problem.population_size,
+            self.rng,
+            plan.pressure,
+            problem.prior(subproblem.constraints),
         )
         population.adopt(subproblem.translated(task.migrants) if plan.refines else ())
-        if problem.options.guided:
+        if problem.evolution.guided:
             self.inputs = self._screened_inputs()
-            population.adopt(self._initial_formulas())
+            population.adopt(population.linear_models(self.inputs))
+            population.adopt(self._searched_formulas())
         else:
             n_missing = population.size - len(population.members)
-            population.adopt(evaluator.variation.random_formulas(n_missing))
+            population.adopt(population.evaluator.variation.random_formulas(n_missing))
 
     def evolve(self) -> Iterator[None]:
         """Yield after each generation, until its work is done."""
@@ -66,8 +65,10 @@ class Island:
             is_last = self._is_exact()
             if task.is_late():
                 return
-            if task.problem.options.guided and population.guide is None:
-                self._start_guiding(is_last)
+            if task.problem.evolution.guided and population.guide is None:
+                n_values = 0 if is_last else LIBRARY_SHARE * task.plan.work / work.PER_NUMPY_VALUE
+                size = int(np.clip(n_values / self.subproblem.objective.n_rows, *LIBRARY_SIZES))
+                population.start_guiding(self.inputs, size, task.problem.options)
             population.recombine(task.is_late)
             yield
             if is_last or self.counter.work >= task.plan.work:
@@ -84,29 +85,30 @@ class Island:
             migrants if is_thorough else self.subproblem.restored(knees_of(self.population.front()))
         )
         candidates = scored_emigrants(formulas, self.scorer, task)
-        return IslandResult(candidates, migrants, self.population.n_generations, self.counter.work)
+        n_generations, rivals = self.population.n_generations, self.scorer.seen
+        return IslandResult(candidates, rivals, migrants, n_generations, self.counter.work)
 
     def _screened_inputs(self) -> list[int]:
-        sample, champion = self.scorer.absolute, self.task.hall_of_fame.champion.formula
         generator = np.random.default_rng(self.rng.getrandbits(63))
         if self.subproblem.variables:
-            return screen(
-                self.subproblem.rows.X, self.subproblem.rows.y, [], generator, self.counter
-            )
-        if not self.task.plan.refines and self.rng.random() < UNBIASED_SCREENING:
-            return screen(sample.X, sample.y, [], generator, self.counter)
-        residuals = sample.y - sample.evaluate(champion)
-        return screen(sample.X, residuals, inputs_of(champion), generator, self.counter)
+            target = self.subproblem.target
+            return screen(target.X, target.values, [], generator, self.counter)
+        objective, champion = self.scorer.objective, self.task.hall_of_fame.champion.formula
+        target = objective.working_target(champion)
+        # Some fresh islands ignore the champion, which may rest on the wrong columns.
+        if not self.task.plan.refines and coin(self.rng) and coin(self.rng):
+            return screen(target.X, target.values, [], generator, self.counter)
+        residuals = target.values - objective.evaluate(champion)
+        return screen(target.X, residuals, inputs_of(champion), generator, self.counter)
 
-    def _initial_formulas(self) -> Iterator[Sum]:
+    def _searched_formulas(self) -> Iterator[Sum]:
         subproblem, plan, space = self.subproblem, self.task.plan, self.subproblem.constraints.space
-        yield from linear_models(subproblem.objective, self.inputs, space)
         if plan.seeks_algebraic_laws:
-            finds = algebraic_laws(subproblem.rows, self.inputs, space, self.counter, self.rng)
-            yield from self._for_a_share(ALGEBRAIC_SHARE, finds)
+            finds = algebraic_laws(subproblem.target, self.inputs, space, self.counter, self.rng)
+            yield from self._for_a_share(INITIAL_SHARE, finds)
         if plan.pursues and len(self.inputs) <= MOST_PURSUED_INPUTS:
             finds = pursue(subproblem.objective, self.inputs, space, self.rng)
-            yield from self._for_a_share(PURSUIT_SHARE / len(self.inputs), finds)
+            yield from self._for_a_share(INITIAL_SHARE / len(self.inputs), finds)
 
     def _for_a_share(self, share: float, finds: Iterator[list[Sum]]) -> Iterator[Sum]:
         limit = self.counter.work + share * self.task.plan.work
@@ -114,12 +116,6 @@ class Island:
             yield from formulas
             if self.counter.work > limit or self.task.is_late():
                 return
-
-    def _start_guiding(self, is_exact: bool) -> None:
-        objective, constraints = self.subproblem.objective, self.subproblem.constraints
-        n_values = min(LIBRARY_VALUES_PER_WORK * self.task.plan.work, MOST_LIBRARY_VALUES)
-        size = int(np.clip(0 if is_exact else n_values / objective.n_rows, *LIBRARY_SIZES))
-        self.population.guide = GuidedMutation(objective, constraints, self.inputs, size, self.rng)
 
     def _is_exact(self) -> bool:
         return any(
@@ -133,7 +129,7 @@ def run_island(task: IslandTask) -> IslandResult:
     """Run an island from start to end, in whichever process this is."""
     compile_kernels()
     if task.is_late():
-        return IslandResult([], [], 0, 0.0)
+        return IslandResult([], [], [], 0, 0.0)
     with reproducible_numerics():
         island = Island(task)
         for _ in island.evolve():

@@ -1,29 +1,20 @@
-"""What a search is asked to do, and the prior knowledge that it starts from."""
+"""What a search is asked to do."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property
 
-import sympy
-
-from skevo.expression.conversion import to_normal_form
-from skevo.expression.editing import mapped
-from skevo.expression.io.parsing import parse
-from skevo.expression.normal_form import Sum
-from skevo.expression.numbers import TWO, Constant
-from skevo.expression.vertex import assemble, with_values
+from skevo.expression.readable import origins_of
+from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.likelihoods import Loss
-from skevo.fitting.starts import best_start
-from skevo.model.tree import FormulaTree, default_names
+from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
-from skevo.search.options import EvolutionOptions
+from skevo.search.objective import Objective
+from skevo.search.options import EvolutionOptions, SearchOptions
+from skevo.search.scoring.prior import Prior, corpus_frequencies
+from skevo.search.scoring.scorer import Scorer
+from skevo.search.work import WorkCounter
 
-SAMPLE_ROWS = 4096  # Candidates are scored on at most these; only the last fit sees the rest.
-GUESS_STEPS = 50
-
-Guess: TypeAlias = str | sympy.Expr | FormulaTree
+SAMPLE_ROWS = 4096  # Scoring on more would take longer than evolving; the last fit sees the rest.
 
 
 @dataclass(frozen=True)
@@ -31,53 +22,30 @@ class Problem:
     """What all islands of one round share."""
 
     sample: Dataset
-    loss: Loss
+    noise: Noise
     constraints: Constraints
-    options: EvolutionOptions
+    evolution: EvolutionOptions
     population_size: int
+    options: SearchOptions
+    chooses_noise: bool = False
+    skeleton: FormulaVertex | None = None
 
+    @cached_property
+    def origins(self) -> dict[int, float]:
+        """Round numbers to count far columns from. With units, a bare number cannot be one."""
+        may_shift = self.constraints.space.can_add and not self.constraints.units
+        return origins_of(self.sample.X) if may_shift else {}
 
-def fitted_guesses(
-    guesses: Guess | Iterable[Guess], names: Sequence[str], problem: Problem
-) -> list[Sum]:
-    """The user's guesses in normal form, with weights that suit the data."""
-    if isinstance(guesses, str) or not isinstance(guesses, Iterable):
-        guesses = [guesses]
-    formulas, space = [], problem.constraints.space
-    for guess in guesses:
-        try:
-            if not isinstance(guess, FormulaTree):
-                base, _ = parse(guess, names, space.operators)
-            elif _are_same_columns(guess.feature_names, names):
-                base = guess.base
-            else:
-                raise ValueError(f"{guess} is for the columns {guess.feature_names}, not {names}.")
-            program = assemble(base)
-            best_start(program, problem.sample, problem.loss, GUESS_STEPS)
-            formula = to_normal_form(with_values(base, program.weights.tolist()))
-        except (ArithmeticError, TypeError, ValueError) as error:
-            raise ValueError(f"One of the guesses is unusable. {error}") from error
-        # Fitted exponents are the scorer's to snap: an error must not depend on the data.
-        if not space.contains(
-            mapped(formula, exponent=lambda p: p if type(p) is Constant else TWO)
-        ):
-            raise ValueError(
-                f"guesses holds {guess}, which operators, exponents, max_nesting or "
-                "max_complexity does not allow."
-            )
-        formulas.append(formula)
-    return formulas
+    def objective(self, rows: Dataset, counter: WorkCounter) -> Objective:
+        return Objective(self.noise.applied(rows), self.noise.likelihood, counter, self.skeleton)
 
+    def prior(self, constraints: Constraints) -> Prior:
+        return Prior(
+            corpus_frequencies(self.options.corpus_counts),
+            constraints.space.n_inputs,
+            constraints.units,
+        )
 
-def _are_same_columns(some: Sequence[str], others: Sequence[str]) -> bool:
-    """Columns without names match by position."""
-    named = {tuple(some), tuple(others)} - {default_names(len(some))}
-    return len(some) == len(others) and len(named) <= 1
-
-
-def normal_forms(formulas: Iterable[FormulaTree]) -> list[Sum]:
-    found = []
-    for formula in formulas:
-        with suppress(ArithmeticError):
-            found.append(to_normal_form(formula.base))
-    return found
+    def scorer(self, counter: WorkCounter | None = None) -> Scorer:
+        objective = self.objective(self.sample, counter or WorkCounter())
+        return Scorer(objective, self.constraints, self.prior(self.constraints))

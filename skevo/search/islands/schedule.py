@@ -1,7 +1,7 @@
 """Which islands run in each round.
 
-Restarts that differ find what one long run misses, so a round mixes an island that refines
-the best formulas so far with fresh ones that look at the target in other ways.
+Restarts that differ find what one long run misses, so a round mixes an island that refines the
+best formulas so far with fresh ones that look at the target in other ways.
 """
 
 import math
@@ -11,29 +11,23 @@ from itertools import count
 from random import Random
 
 from skevo.search.constraints.dimensional_analysis import unit_bearing_weights
-from skevo.search.constraints.units import Units
-from skevo.search.evolution.guided_offspring import Parsimony
+from skevo.search.islands.problem import Problem
+from skevo.search.options import Pressure
 from skevo.search.scoring.scorer import Candidate
 
-ISLANDS_PER_ROUND = 4
-FIRST_WORK = 60e3
-WORK_GROWTH = 1.35
-MOST_WORK = 400e3
+# An island's work grows from round to round: easy laws end early, and hard ones need depth.
+FIRST_WORK, WORK_GROWTH, MOST_WORK = 60e3, 1.35, 400e3
 FEW_ROWS = 128  # enough to tell shapes apart when the fit is sharp
-MOST_ROWS = 1024
-# The complexity and the weights that a fresh island allows itself.
-SIZE_LIMITS = ((24, 3), (30, 4), (24, 2), (36, 3), (46, 6), (30, 3), (38, 5))
-FRESH_PRIOR_WEIGHTS = (0.7, 1.0, 1.4)
-REFINING_PRIOR_WEIGHT = 0.55  # so that the front goes on beyond the formula that will be chosen
+MOST_ROWS = 1024  # Beyond, the kernels would take longer than the moves.
 ROWS_PER_NOISE = 32  # Noise needs rows to average out: a misfit of 1e-3 gets twice the fewest.
+# The complexity and the weights that a fresh island allows itself, about the sizes of real laws.
+SIZE_LIMITS = ((24, 3), (30, 4), (24, 2), (36, 3), (46, 6), (30, 3), (38, 5))
+REFINING_PRIOR_WEIGHT = 0.5  # so that the front goes on beyond the formula that will be chosen
 SHARP_MISFIT = 1e-5  # Errors this small are no noise, so small rows deserve an equal say.
-# While a noisy fit keeps gaining by growth, the table holds a trend to extend rather than a law.
+# While a noisier fit keeps gaining by growth, the table holds a trend to extend rather than a law.
 TREND_MISFIT = 2e-3
-TREND_GREED = 0.8
-TREND_WORK = 1.5  # times the usual; explorers then get half
-GROWTH_MEMORY = 2  # rounds
-EXPLORING_ROUNDS = 3
-ROUNDS_BEFORE_POLISH = 2  # which is dear, and so waits for a champion that lasts
+TREND_GREED = 0.8  # Such a trend's next term goes onto the most accurate formulas.
+EXPLORING_ROUNDS = 3  # One of each kind of island runs before the schedule draws conclusions.
 
 
 @dataclass(frozen=True)
@@ -42,7 +36,7 @@ class IslandPlan:
 
     n_rows: int
     work: float
-    parsimony: Parsimony
+    pressure: Pressure
     refines: bool = False  # starts from the migrants
     is_relative: bool = False
     transform: int | None = None  # picks among the transforms of the target that apply
@@ -50,14 +44,14 @@ class IslandPlan:
     seeks_algebraic_laws: bool = False
     pursues: bool = False
     polishes: bool = False  # also searches the rewritings of the champion at length
-    greed: float = 0.0
 
 
 class Schedule:
     """Plans each round from what the earlier ones found."""
 
-    def __init__(self, n_rows: int, units: Units | None, rng: Random) -> None:
-        self.n_rows, self.units, self.rng = n_rows, units, rng
+    def __init__(self, problem: Problem, rng: Random) -> None:
+        self.units, self.options, self.rng = problem.constraints.units, problem.options, rng
+        self.is_guided = problem.evolution.guided
         # Whether the champion's units balance with no help from its weights, as a law's do.
         self.is_balanced = False
         self.n_rounds, self.work = 0, FIRST_WORK
@@ -65,7 +59,7 @@ class Schedule:
         self.transforms = {False: count(2), True: count()}
         self.rounds_in_lead: Counter[str] = Counter()
 
-    def next_round(self, champion: Candidate, has_grown: bool, guided: bool) -> list[IslandPlan]:
+    def next_round(self, champion: Candidate, has_grown: bool) -> list[IslandPlan]:
         """`has_grown` says that refining paid in the last round."""
         self.work = min(FIRST_WORK * WORK_GROWTH**self.n_rounds, MOST_WORK)
         self.n_rounds += 1
@@ -75,8 +69,8 @@ class Schedule:
         noise = math.sqrt(min(champion.misfit, 1))
         many = round(min(MOST_ROWS, FEW_ROWS * (1 + ROWS_PER_NOISE * noise)))
         refining = self._refining(many)
-        if not guided:
-            return [refining] * ISLANDS_PER_ROUND
+        if not self.is_guided:
+            return [refining] * 4
         if self.n_rounds == 1:
             return [self._fresh(FEW_ROWS, True), self._refining(2 * FEW_ROWS)]
         first, *others = self._plans(champion.misfit, refining, many)
@@ -84,26 +78,27 @@ class Schedule:
 
     def _plans(self, best_misfit: float, refining: IslandPlan, many: int) -> list[IslandPlan]:
         explorers = self._explorers(best_misfit, many)
-        is_trend = best_misfit > TREND_MISFIT and self.n_rounds - self.last_growth < GROWTH_MEMORY
+        is_trend = best_misfit > TREND_MISFIT and self.last_growth >= self.n_rounds - 1
         if is_trend and not self.is_balanced and self.n_rounds > EXPLORING_ROUNDS:
             brief = [replace(plan, work=self.work / 2) for plan in self.rng.sample(explorers, 2)]
-            ambitious = replace(refining, work=TREND_WORK * self.work, greed=TREND_GREED)
-            return [ambitious, ambitious, *brief]
+            pressure = replace(refining.pressure, greed=TREND_GREED)
+            greedy = replace(refining, work=self.work * 3 / 2, pressure=pressure)
+            return [greedy, greedy, *brief]
         return [*explorers[:2], refining, explorers[2]]
 
     def _is_due_for_polish(self, champion: Candidate) -> bool:
+        """Polishing is dear, so it waits for a champion that leads for a second round."""
         if champion.is_exact or self.n_rounds < EXPLORING_ROUNDS:
             return False
         self.rounds_in_lead[champion.formula.shape] += 1
-        return self.rounds_in_lead[champion.formula.shape] == ROUNDS_BEFORE_POLISH
+        return self.rounds_in_lead[champion.formula.shape] == 2
 
     def _explorers(self, best_misfit: float, many: int) -> list[IslandPlan]:
         is_odd = bool(self.n_rounds % 2)
         some = FEW_ROWS if is_odd else max(FEW_ROWS, many // 2)
         is_relative = is_odd or best_misfit < SHARP_MISFIT
-        surveyor = replace(
-            self._fresh(some, is_relative, seeks_symmetry=True), seeks_algebraic_laws=True
-        )
+        algebraic = self._fresh(some, is_relative, seeks_symmetry=True)
+        algebraic = replace(algebraic, seeks_algebraic_laws=self.options.algebraic_laws)
         transformed = self._fresh(some, is_relative, transformed=True, seeks_symmetry=True)
         if self.n_rounds % 3 == 0:
             third = replace(self._refining(FEW_ROWS), is_relative=True)
@@ -111,17 +106,17 @@ class Schedule:
             third = self._fresh(some, is_relative, seeks_symmetry=True)
         else:
             third = self._fresh(some, is_relative, transformed=self.n_rounds % 3 == 2)
-        return [surveyor, transformed, third]
+        return [algebraic, transformed, third]
 
     def _refining(self, n_rows: int) -> IslandPlan:
         is_later = self.n_rounds > 1  # An easy table ends in the first round, which is kept plain.
         return IslandPlan(
-            min(n_rows, self.n_rows),
+            n_rows,
             self.work,
-            Parsimony(prior_weight=REFINING_PRIOR_WEIGHT),
+            Pressure(prior_weight=REFINING_PRIOR_WEIGHT),
             refines=True,
-            seeks_symmetry=is_later and self.is_balanced,
-            pursues=is_later,
+            seeks_symmetry=is_later and self.is_balanced and self.options.groups,
+            pursues=is_later and self.options.matching_pursuit,
         )
 
     def _fresh(
@@ -131,11 +126,13 @@ class Schedule:
         transformed: bool = False,
         seeks_symmetry: bool = False,
     ) -> IslandPlan:
+        size, k = self.rng.choice(SIZE_LIMITS) if self.options.size_limits else (math.inf, math.inf)
+        is_transformed = transformed and self.options.transforms
         return IslandPlan(
-            min(n_rows, self.n_rows),
+            n_rows,
             self.work,
-            Parsimony(*self.rng.choice(SIZE_LIMITS), self.rng.choice(FRESH_PRIOR_WEIGHTS)),
+            Pressure(size, k, prior_weight=1.0),
             is_relative=is_relative,
-            transform=next(self.transforms[seeks_symmetry]) if transformed else None,
-            seeks_symmetry=seeks_symmetry,
+            transform=next(self.transforms[seeks_symmetry]) if is_transformed else None,
+            seeks_symmetry=seeks_symmetry and self.options.groups,
         )

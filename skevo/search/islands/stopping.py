@@ -1,22 +1,19 @@
 """When a search has done enough."""
 
-from skevo.search.objective import doubt
+from skevo.search.objective import Objective, doubt
 from skevo.search.scoring.scorer import Candidate
 from skevo.utils.budget import Budget, StopReason
 
 DEFAULT_WORK = 8e6  # about ten seconds
 
-# Patience is work without progress.
-LEAST_PATIENCE = 0.1e6
-PATIENCE_PER_ROW = 2e3
+# Patience is work without progress. More rows can support a longer formula, which takes longer.
+LEAST_PATIENCE, PATIENCE_PER_ROW = 0.1e6, 2e3
 PATIENCE_FOR_A_LAW = 4.0  # times more, when the fit is so good that an exact form may be near
-PATIENCE_PER_PROGRESS = 2.0  # times the work that led to the last progress
+UNEXPLAINED = 2.0  # A chi-square this many times the rows says that a better formula exists.
 
 # An exact formula within these limits is unlikely to be roundabout. Beyond them, a shorter one is
-# worth some patience.
-PLAIN_COMPLEXITY, PLAIN_WEIGHTS = 22, 3
-COMPLEXITY_PER_EXCESS_WEIGHT = 20
-PATIENCE_PER_EXCESS = 40e3
+# worth some patience: this much for each symbol, and for a weight as for a plain formula.
+PLAIN_COMPLEXITY, PLAIN_WEIGHTS, PATIENCE_PER_EXCESS = 22, 3, 40e3
 
 
 class Effort:
@@ -24,9 +21,11 @@ class Effort:
 
     def __init__(self) -> None:
         self.work = self.work_at_progress = 0.0
-        self.n_generations = 0
+        self.n_islands = self.n_generations = 0
 
-    def stop_reason(self, champion: Candidate, n_rows: int, budget: Budget) -> StopReason | None:
+    def stop_reason(
+        self, champion: Candidate, objective: Objective, budget: Budget
+    ) -> StopReason | None:
         """Why to stop, the clock aside; None to go on."""
         idle = self.work - self.work_at_progress
         if champion.is_exact and idle >= PATIENCE_PER_EXCESS * _excess(champion):
@@ -37,13 +36,15 @@ class Effort:
             return None
         if self.work >= DEFAULT_WORK:
             return StopReason.WORK
-        patience = LEAST_PATIENCE + PATIENCE_PER_ROW * n_rows
+        if objective.chi_square_per_row(champion.misfit) > UNEXPLAINED:
+            return None
+        patience = LEAST_PATIENCE + PATIENCE_PER_ROW * objective.n_rows
         patience *= 1 + PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
-        is_stalled = idle > max(patience, PATIENCE_PER_PROGRESS * self.work_at_progress)
+        is_stalled = idle > max(patience, 2 * self.work_at_progress)
         return StopReason.STALLED if is_stalled else None
 
 
 def _excess(champion: Candidate) -> int:
     symbols = max(0, champion.formula.complexity - PLAIN_COMPLEXITY)
     weights = max(0, len(champion.formula.weights) - PLAIN_WEIGHTS)
-    return symbols + COMPLEXITY_PER_EXCESS_WEIGHT * weights
+    return symbols + PLAIN_COMPLEXITY * weights

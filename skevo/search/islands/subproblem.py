@@ -10,10 +10,12 @@ import numpy as np
 
 from skevo.expression.editing import substituted
 from skevo.expression.normal_form import Sum
-from skevo.fitting.dataset import Dataset
-from skevo.fitting.likelihoods import Loss
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.noise import Noise
+from skevo.search.constraints.check import Constraints
 from skevo.search.islands.task import IslandTask
-from skevo.search.objective import Fit, WorkCounter
+from skevo.search.objective import Fit, WorkingTarget
+from skevo.search.options import coin
 from skevo.search.scoring.pareto import Individual
 from skevo.search.transforms.target import TargetTransform, invertible_transforms
 from skevo.search.transforms.variables import (
@@ -21,10 +23,10 @@ from skevo.search.transforms.variables import (
     groups_by_gradients,
     groups_by_units,
 )
+from skevo.search.work import WorkCounter
 
-BY_UNITS_SHARE = 0.6  # Gradients can also find sums, and groups that hide a constant.
 NATS_PER_SYMBOL = 2.0  # A part that only fits noise would spoil the gradients.
-SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)
+SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)  # How near a formula is to the law is unknown, so they vary.
 # A formula's gradients may be this many times as wrong as its values; the tolerances follow suit.
 GRADIENT_ERROR = 500.0
 
@@ -33,27 +35,31 @@ class Subproblem:
     """An island's objective and constraints, and the way back to the user's columns."""
 
     def __init__(self, task: IslandTask, counter: WorkCounter, rng: Random) -> None:
-        problem, plan = task.problem, task.plan
-        chosen = np.array(
-            rng.sample(range(len(problem.sample)), min(plan.n_rows, len(problem.sample)))
-        )
-        rows, constraints, loss = problem.sample[chosen], problem.constraints, problem.loss
-        self.variables = (
-            _change_of_variables(task, rows, counter, rng) if plan.seeks_symmetry else None
-        )
-        if self.variables:
-            rows, loss = self.variables.table(rows), Loss()
-            rows = replace(rows, weights=np.ones(len(rows))) if plan.is_relative else rows
-            constraints = self.variables.constraints(constraints)
+        problem, plan, n_rows = task.problem, task.plan, len(task.problem.sample)
+        if problem.chooses_noise and (plan.is_relative or not plan.refines):
+            # The noise model was estimated around the champion, which a fresh start must not trust.
+            problem = replace(problem, noise=Noise(Likelihood()))
+        rows = problem.sample[np.array(rng.sample(range(n_rows), min(plan.n_rows, n_rows)))]
+        self.objective, self.constraints = problem.objective(rows, counter), problem.constraints
+        self.target = self.objective.working_target(task.hall_of_fame.champion.formula)
+        self.variables: ChangeOfVariables | None = None
         self.transform = TargetTransform(plan.is_relative)
+        if not (plan.is_relative or plan.seeks_symmetry or plan.transform is not None):
+            return
+
+        if self.objective.skeleton:  # What is asked of the whole says little about the hole.
+            self.constraints = Constraints(self.constraints.space)
+        # Groups know no loss and no monotonicity, and the front must be refined under both.
+        is_plain = self.objective.is_least_squares and not self.constraints.monotonic
+        if plan.seeks_symmetry and (is_plain or not plan.refines):
+            self._change_variables(task, rng)
         if plan.transform is not None:
-            transforms = invertible_transforms(rows.y, constraints.space, plan.is_relative) or [
-                self.transform
-            ]
-            self.transform = transforms[plan.transform % len(transforms)]
-        self.rows = rows
-        self.objective = self.transform.sample(rows, loss, counter)
-        self.constraints = self.transform.constraints(constraints)
+            space = self.constraints.space
+            if transforms := invertible_transforms(self.target.values, space, plan.is_relative):
+                self.transform = transforms[plan.transform % len(transforms)]
+        if self.variables or self.transform != TargetTransform():
+            self.objective = self.transform.objective(self.target, counter)
+            self.constraints = self.transform.constraints(self.constraints)
 
     def translated(self, formulas: list[Sum]) -> list[Sum]:
         """Formulas in the table's own columns, as this island sees them."""
@@ -66,7 +72,7 @@ class Subproblem:
         return found
 
     def restored(self, members: Iterable[Individual]) -> list[Sum]:
-        """The members' formulas for y itself, in the table's own columns."""
+        """The members' formulas for the target itself, in the table's own columns."""
         formulas = []
         for member in members:
             with suppress(ArithmeticError):
@@ -74,43 +80,34 @@ class Subproblem:
                 formulas.append(self.variables.restore(formula) if self.variables else formula)
         return formulas
 
+    def _change_variables(self, task: IslandTask, rng: Random) -> None:
+        units, variables = self.constraints.units, None
+        with suppress(ArithmeticError):
+            if units and coin(rng):  # Gradients can also find sums, and groups with a constant.
+                variables = groups_by_units(units, np.random.default_rng(rng.getrandbits(63)))
+            if not variables and not task.plan.refines:
+                variables = self._symmetries(task, rng)
+            if variables and len(target := variables.applied(self.target)) > len(self.target) / 2:
+                self.constraints = variables.constraints(self.constraints)
+                self.variables, self.target = variables, _unweighted(target, task)
 
-def _change_of_variables(
-    task: IslandTask, rows: Dataset, counter: WorkCounter, rng: Random
-) -> ChangeOfVariables | None:
-    constraints, variables = task.problem.constraints, None
-    if task.plan.refines and (constraints.monotonic or type(task.problem.loss) is not Loss):
-        return None  # Groups know neither, and the front must be refined under both.
-    with suppress(ArithmeticError):
-        if constraints.units and rng.random() < BY_UNITS_SHARE:
-            variables = groups_by_units(
-                constraints.units, np.random.default_rng(rng.getrandbits(63))
-            )
-        if not variables and not task.plan.refines:
-            variables = _symmetries(task, rows, counter, rng)
-        if (
-            variables
-            and variables.constraints(constraints)
-            and len(variables.table(rows)) > len(rows) / 2
-        ):
-            return variables
-    return None
+    def _symmetries(self, task: IslandTask, rng: Random) -> ChangeOfVariables | None:
+        """Those of the known formula that fits best, by this island's measure."""
+        objective = self.transform.objective(self.target, self.objective.counter)
+
+        def score(fit: Fit) -> float:
+            cost = NATS_PER_SYMBOL * fit.start.complexity
+            return len(self.target) * math.log(fit.misfit) / 2 + cost
+
+        guide = min(filter(None, map(objective.try_as_is, task.migrants)), key=score, default=None)
+        if guide is None:
+            return None
+        tolerance = rng.choice(SYMMETRY_TOLERANCES) * min(1, GRADIENT_ERROR * guide.misfit**0.5)
+        return groups_by_gradients(
+            guide.start, self.target.X, self.constraints.space, tolerance, rng
+        )
 
 
-def _symmetries(
-    task: IslandTask, rows: Dataset, counter: WorkCounter, rng: Random
-) -> ChangeOfVariables | None:
-    """Those of the known formula that fits best, by this island's measure."""
-    problem, plan = task.problem, task.plan
-    judge = TargetTransform(plan.is_relative).sample(
-        problem.sample[: 2 * len(rows)], Loss(), counter
-    )
-
-    def score(fit: Fit) -> float:
-        return math.log(fit.misfit) + NATS_PER_SYMBOL * 2 * fit.start.complexity / len(rows)
-
-    guide = min(filter(None, map(judge.try_as_is, task.migrants)), key=score, default=None)
-    if guide is None:
-        return None
-    tolerance = rng.choice(SYMMETRY_TOLERANCES) * min(1.0, GRADIENT_ERROR * math.sqrt(guide.misfit))
-    return groups_by_gradients(guide.start, rows, problem.constraints.space, tolerance, rng)
+def _unweighted(target: WorkingTarget, task: IslandTask) -> WorkingTarget:
+    """Relative errors of g are those of y already, whatever the prefactor."""
+    return replace(target, weights=np.ones(len(target))) if task.plan.is_relative else target

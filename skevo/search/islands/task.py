@@ -31,6 +31,7 @@ class IslandResult:
     """Candidates for the hall of fame, migrants for the next round, and what they cost."""
 
     candidates: list[Candidate]
+    rivals: list[Candidate]  # all that came near to the champion
     migrants: list[Sum]
     n_generations: int
     work: float

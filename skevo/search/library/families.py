@@ -31,20 +31,14 @@ from skevo.search.library.term_sets import (
 COMPARABLE = 30.0  # Quantities further apart in size are unlikely to be added as they are.
 OFFSET_COLUMN = 2.0  # A column whose mean is this many deviations from zero is also centred.
 OVERDRAW = (6, 1.3)  # draws for each product wanted: to meet nearly all of them, or just enough
-MOST_SIMPLE = 100
+MOST_SIMPLE = 100  # all there are, for the ten columns that an island combines
 UNIT_DRAWS = 12  # sets of groups, which between them hold most of the simple ones
-GROUP_POWERS = (1, -1, 2, -2)
 GROUP_DISCOUNT = 4  # A product that the units suggest counts as this many times smaller.
+SIGNS, SQUARES = (1, -1), (1, -1, 2, -2)  # the exponents of most laws
 
-# Ranges for a scaled argument's typical size, in which a function is neither straight nor flat.
-RISING = (0.3, 3.0)
-FALLING = (0.5, 0.98)  # of the largest value, so that 1 - u keeps its sign
-BENDING = (0.4, 3.0)
-DECAYING = (0.2, 5.0)
-WITHIN_ONE = 0.9  # for a function such as arcsin, which ends at 1
-MOST_RADIANS = 240.0  # over a column's range, divided by the square of the number of columns
-LEAST_MOST_RADIANS = 12.0
-NARROWEST_WINDOW = 40.0  # parts of a column's range
+BENDING = (0.3, 3.0)  # typical arguments, for which a function is neither straight nor flat
+WITHIN_ONE = (0.5, 0.98)  # largest arguments, for 1 - u or arcsin(u), which end at 1
+NARROWEST_WINDOW = 40.0  # parts of a column's range, or radians over it; finer ones need a scan
 
 
 class Families:
@@ -66,8 +60,8 @@ class Families:
     def simple(self) -> TermSet:
         """Powers of one column, and products and ratios of two."""
         return joined(
-            self.monomials(1, (1, -1, 2, -2), MOST_SIMPLE),
-            self.monomials(2, (1, -1), 2 * MOST_SIMPLE),
+            self.monomials(1, SQUARES, MOST_SIMPLE),
+            self.monomials(2, SIGNS, 2 * MOST_SIMPLE),
         )
 
     def monomials(self, n_factors: int, exponents: Sequence[float], count: float) -> TermSet:
@@ -90,7 +84,7 @@ class Families:
             return self.monomials(1, (), 0), self.monomials(1, (), 0)
         draws = [self.units.draw_products(self.inputs, self.rng) for _ in range(UNIT_DRAWS)]
         groups, scales = (np.vstack(rows) for rows in zip(*draws, strict=True))
-        groups = np.vstack([power * groups for power in GROUP_POWERS])
+        groups = np.vstack([power * groups for power in SQUARES])
         return self._suggested(groups, count), self._suggested(scales, count)
 
     def _suggested(self, exponents: Floats, count: float) -> TermSet:
@@ -118,8 +112,8 @@ class Families:
         """1 + u and 1 - u, with u as it is and scaled to matter without reaching 1."""
         terms = terms.at_most(count / 4 * self.space.can_add, self.rng)
         natural = self._near_one(terms)
-        rising = self.log_uniform(*RISING, len(terms)) / terms.typical()
-        falling = -self.rng.uniform(*FALLING, len(terms)) / np.abs(terms.values).max(axis=1)
+        rising = self.log_uniform(*BENDING, len(terms)) / terms.typical()
+        falling = -self.rng.uniform(*WITHIN_ONE, len(terms)) / np.abs(terms.values).max(axis=1)
         variants = natural, negated(natural), multiples(terms, rising), multiples(terms, falling)
         return shifted(joined(*variants), 1.0)
 
@@ -150,10 +144,11 @@ class Families:
             factors = (2.0, 0.5, self.rng.choice([3.0, math.pi, 2 * math.pi]))
             variants += [multiples(natural, np.full(len(natural), each)) for each in factors]
         elif operator is fexp:
-            decay = -self.log_uniform(*DECAYING, n) / arguments.typical()
+            decay = -self.log_uniform(*BENDING, n) / arguments.typical()
             variants += [negated(natural), multiples(arguments, decay)]
         else:
-            variants.append(multiples(arguments, WITHIN_ONE / np.abs(arguments.values).max(axis=1)))
+            sizes = self.rng.uniform(*WITHIN_ONE, n)
+            variants.append(multiples(arguments, sizes / np.abs(arguments.values).max(axis=1)))
         return joined(*variants)
 
     def windows(self, count: float) -> TermSet:
@@ -161,11 +156,7 @@ class Families:
         sets = [self.plain[np.arange(0)]]
         for operator in self.unary:
             n = int(count * self.share(operator))
-            if operator in PERIODIC:
-                most = max(MOST_RADIANS / len(self.inputs) ** 2, LEAST_MOST_RADIANS)
-                window = self._window(self.rng.uniform(1, min(most, 2 * len(self.X)), n))
-            else:
-                window = self._window(self.log_uniform(1, NARROWEST_WINDOW, n))
+            window = self._window(self.log_uniform(1, NARROWEST_WINDOW, n))
             if operator is fexp:
                 bumps = powers(window, 2)
                 window = joined(window[np.arange(n // 2)], multiples(bumps, np.full(n, -1.0)))

@@ -12,11 +12,10 @@ import numpy as np
 from skevo.expression.normal_form import Sum
 from skevo.expression.operators import PERIODIC
 from skevo.kernels.instructions import Floats
-from skevo.search.library.families import Families
+from skevo.search.library.families import SIGNS, SQUARES, Families
 from skevo.search.library.term_sets import TermSet, applied, joined, listed, powers
 
-SIGNS, SQUARES = (1, -1), (1, -1, 2, -2)
-PRODUCTS_SHARE = 0.4
+PRODUCTS_SHARE = 0.4  # Most terms of most laws are plain products.
 # Products of columns, as (factors, exponents, one in).
 PRODUCTS = (
     (1, (*SQUARES, 0.5, -0.5, 3, -3, 4), 8),
@@ -25,10 +24,12 @@ PRODUCTS = (
     (3, SQUARES, 5),
     (4, SIGNS, 6),
 )
+# The same for the arguments of functions, which are few since each function multiplies them.
 ARGUMENTS = ((1, (*SIGNS, 2), 100), (2, SIGNS, 60), (3, SIGNS, 120), (4, SIGNS, 240))
 WAVE_ARGUMENTS = 60  # products of two columns, and as many of three
 PART_SIZE = 1.5  # A part of a good formula counts as little more than a column.
 
+# Families that others are built from get little room, since those multiply it.
 ONE_IN = {
     "products with the target's unit": 12,
     "dimensionless groups": 60,
@@ -51,9 +52,6 @@ ONE_IN = {
     "products of parts": 10,
 }
 
-INVERTED_SHARE = 0.4
-MOST_WRAPPED = 2
-REPLACED_SHARE = 0.7  # Otherwise a wrapped column also stays as it is.
 WAVE_ODDS = 5.0  # A column in radians is common; one that is an exponent as it stands is not.
 
 
@@ -115,12 +113,12 @@ def wave_arguments(make: Families) -> TermSet:
 def atoms(make: Families) -> TermSet:
     """Variables for a polynomial: each column or its inverse, or a function of it, or both."""
     n, rng, unary = len(make.plain), make.rng, make.unary
-    is_inverted = rng.random(n) < INVERTED_SHARE * make.space.can_divide / max(1, n - 2)
+    is_inverted = rng.random(n) < make.space.can_divide / max(2, n)
     is_replaced, wrapped = np.zeros(n, bool), []
     odds = np.array([make.share(each) * (WAVE_ODDS if each in PERIODIC else 1) for each in unary])
-    for column in rng.permutation(n)[: rng.integers(MOST_WRAPPED + 1) * bool(unary)]:
+    for column in rng.permutation(n)[: rng.integers(3) * bool(unary)]:
         operator = unary[rng.choice(len(odds), p=odds / odds.sum())]
-        is_replaced[column] = rng.random() < REPLACED_SHARE
+        is_replaced[column] = rng.integers(2)  # Otherwise the column also stays as it is.
         wrapped.append(applied(operator, make.plain[np.array([column])]))
     inverses = powers(make.plain[is_inverted & ~is_replaced], -1)
     return joined(make.plain[~is_inverted & ~is_replaced], inverses, *wrapped)

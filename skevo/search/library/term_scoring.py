@@ -11,16 +11,12 @@ import numpy as np
 
 from skevo.expression.normal_form import Sum
 from skevo.kernels.instructions import Floats
+from skevo.search import work
 from skevo.search.library.term_sets import TermSet
-from skevo.search.objective import WorkCounter
+from skevo.search.work import WorkCounter
 
 NEGLIGIBLE = 1e-15  # The square of anything smaller would be a slow subnormal float32.
 LEAST_NOVELTY = 2e-5  # A smaller share outside the span of Q is lost in float32's rounding.
-LEAST_REMAINDER = 1e-4
-
-WORK_PER_BUILT_VALUE = 0.02
-WORK_PER_PRODUCT = 6e-5
-WORK_PER_QUERY = 80.0
 
 
 class Suggestion(NamedTuple):
@@ -34,7 +30,7 @@ class Library:
     """A set's distinct, finite formulas, or the logarithms of their magnitudes."""
 
     def __init__(self, terms: TermSet, counter: WorkCounter, logarithmic: bool = False) -> None:
-        counter.work += WORK_PER_BUILT_VALUE * terms.values.size
+        counter.work += work.PER_NUMPY_VALUE * terms.values.size
         low, high = terms.values.min(axis=1), terms.values.max(axis=1)
         values, largest = terms.values, np.maximum(-low, high)
         if logarithmic:
@@ -70,10 +66,10 @@ class Library:
         lengths = self.squares @ (gain * gain + NEGLIGIBLE).astype(np.float32)
         novel = lengths - np.einsum("ij,ij->j", products[1:], products[1:])
         novel[novel <= LEAST_NOVELTY * lengths] = np.inf
-        remainders = np.maximum(1 - products[0] ** 2 / novel, LEAST_REMAINDER)
+        remainders = np.maximum(1 - products[0] ** 2 / novel, LEAST_NOVELTY)
         # A log of the log: a term's size matters as much for a small gain as for a large one.
         scores = np.log(remainders) * np.exp(-parsimony * self.sizes)
-        self.counter.work += WORK_PER_QUERY + WORK_PER_PRODUCT * self.matrix.size * (
+        self.counter.work += work.PER_CALL + work.PER_MATRIX_PRODUCT * self.matrix.size * (
             len(probes) + 6
         )
         top = np.argpartition(scores, min(count, len(scores)) - 1)[:count]

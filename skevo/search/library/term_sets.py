@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.expression.complexity import WEIGHT_COMPLEXITY
 from skevo.expression.normal_form import Input, Sum, add, call, number, product, scaled
 from skevo.expression.numbers import ONE, constant
 from skevo.expression.operators import Operator
@@ -16,11 +17,9 @@ from skevo.kernels.instructions import Floats
 Indexes = NDArray[np.intp]
 
 # Sizes, in columns. They only order a library's terms, so they need not match complexity.
-WEIGHT_SIZE = 2.0
-OPERATOR_SIZE = 0.6  # for each unit of complexity beyond arithmetic's
-INVERSE_SIZE = 0.2
-POWER_SIZE = 0.6
-SIZE_SCATTER = 3.5  # how far a random choice strays from taking the smallest
+WEIGHT_SIZE = float(WEIGHT_COMPLEXITY)
+OPERATOR_SIZE = 0.6  # for a power, and for each unit of complexity beyond arithmetic's
+SIZE_SCATTER = 3.5  # how far a random choice strays from taking the smallest, so islands differ
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def joined(*sets: TermSet) -> TermSet:
 
 
 def _exponent_size(exponents: Floats) -> Floats:
-    return INVERSE_SIZE * (exponents < 0) + POWER_SIZE * (np.abs(exponents) != 1)
+    return OPERATOR_SIZE * ((exponents < 0) / 3 + (np.abs(exponents) != 1))
 
 
 def monomials(X: Floats, inputs: Sequence[int], exponents: Floats) -> TermSet:

@@ -12,11 +12,9 @@ from skevo.expression.vertex import FormulaVertex, constant_vertex, operation
 from skevo.search.constraints.space import Space
 from skevo.search.options import EvolutionOptions
 
-WEIGHT_RANGE = (-2.0, 2.0)
-LEAF_KINDS = {"x": 0.55, "w": 0.3, "c": 0.15}
-DEEPEST_RANDOM_TREE = 3
-MOST_ATTEMPTS = 20
-EARLY_LEAF = 0.3  # the chance that a branch of a random tree ends before the deepest level
+WEIGHT_RANGE = (-2.0, 2.0)  # as the plain method prescribes
+DEEPEST_RANDOM_TREE = 3  # Deeper ones are seldom defined on all rows.
+MOST_ATTEMPTS = 20  # Tight limits may refuse nearly every random tree.
 
 
 class BlindVariation:
@@ -85,9 +83,9 @@ class BlindVariation:
         rng, pool = self.rng, self.space.constants
         if depth:
             operator = self.space.draw(self.operators, rng)
-            depths = [0 if rng.random() < EARLY_LEAF else depth - 1 for _ in range(operator.arity)]
+            depths = [rng.choice([0, depth - 1, depth - 1]) for _ in range(operator.arity)]
             return operation(operator, *map(self._random_tree, depths))
-        kind = rng.choices(list(LEAF_KINDS), list(LEAF_KINDS.values()))[0]
+        kind = rng.choice("xxxwwc")
         if kind == "x":
             return FormulaVertex("x", indexval=rng.randrange(self.space.n_inputs))
         if kind == "w" and self.space.max_weights:

@@ -50,7 +50,7 @@ class MutationContext:
     def standing_in(self, site: int, position: int, factors: Sequence[Factor]) -> Sum:
         """The formula in which a multiple of `factors` takes a term's place as best it can."""
         place, coefficient = self.linearization.sites[site], 1.0
-        if place.path:  # At the root, the fit solves for the coefficient anyway.
+        if place.path or self.objective.skeleton:  # The outermost coefficients are solved for.
             gain = self.linearization.sensitivity(site)
             new = gain * self.objective.evaluate(product(ONE, *factors))
             old = gain * self.linearization.term_values(site, position)

@@ -1,6 +1,6 @@
 """Guided mutation: linearize a parent once, then aim several moves at it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from random import Random
 
@@ -36,10 +36,9 @@ MOVES: dict[Move, float] = {
     insertion.modulate_sum: 1,
     insertion.multiply_by_power: 3,
     insertion.extend_factor: 2,
-    insertion.add_wave: 0.6,
-    reshaping.drop_term: 1,
-    reshaping.drop_factor: 1,
-    reshaping.add_offset: 0.7,
+    insertion.add_wave: 0.5,
+    reshaping.drop_part: 2,
+    reshaping.add_offset: 0.5,
     reshaping.loosen_term: 1,
     reshaping.loosen_path: 1.5,
     reshaping.change_factor: 4,
@@ -50,13 +49,11 @@ MOVES: dict[Move, float] = {
     reshaping.restart_weights: 0.5,
     rewrite: 1.5,
 }
-MOVES_PER_PARENT = 5
+MOVES_PER_PARENT = 5  # which share the cost of its linearization
 
-REUSE_SHARE = 0.25  # of parents that draw on the library of good formulas' parts
-REUSE_SIZE = 0.3  # of the main library
-MOST_PARTS = 24
-MOST_PART_COMPLEXITY = 20
-MOST_FREED_INPUTS = 9
+REUSE_SHARE = 0.25  # of parents, and of the library's size, for the parts of good formulas
+MOST_PARTS = 24  # so that their products still fit that library
+MOST_PART_COMPLEXITY = 20  # A larger part would leave no room for a formula around it.
 
 
 class GuidedMutation:
@@ -68,15 +65,14 @@ class GuidedMutation:
         constraints: Constraints,
         inputs: Sequence[int],
         library_size: int,
+        dropped_moves: Collection[str],
         rng: Random,
     ) -> None:
-        self.objective, self.space, self.inputs, self.rng = (
-            objective,
-            constraints.space,
-            inputs,
-            rng,
-        )
-        self.library_size = library_size
+        self.objective, self.space, self.inputs = objective, constraints.space, inputs
+        self.rng, self.library_size = rng, library_size
+        self.moves = {
+            move: odds for move, odds in MOVES.items() if move.__name__ not in dropped_moves
+        }
         self.positive_inputs = [column for column in inputs if objective.X[:, column].min() > 0]
         generator = np.random.default_rng(rng.getrandbits(63))
         self.families = Families(
@@ -92,7 +88,7 @@ class GuidedMutation:
         parts = self.rng.sample(parts, min(len(parts), MOST_PARTS))
         if parts:
             values = np.array([self.objective.evaluate(part) for part in parts])
-            size = int(REUSE_SIZE * self.library_size)
+            size = int(REUSE_SHARE * self.library_size)
             self.reused = self._libraries(*grammar.reused_terms(self.families, parts, values, size))
 
     def children(self, parent: Sum, mate: Sum, n_starts: int) -> list[Sum]:
@@ -102,11 +98,7 @@ class GuidedMutation:
         if fit is None:
             return []
         linearization = self.objective.linearize(fit)
-        if not self.objective.loss.is_quadratic:
-            self.objective.scale = (
-                linearization.scale
-            )  # The children's fits start from these row weights.
-        freed = rng.sample(self.positive_inputs, min(len(self.positive_inputs), MOST_FREED_INPUTS))
+        self.objective.start_from(linearization)
         libraries = self.reused if rng.random() < REUSE_SHARE else self.fresh
         context = MutationContext(
             linearization,
@@ -114,14 +106,14 @@ class GuidedMutation:
             self.space,
             rng,
             self.inputs,
-            freed,
+            self.positive_inputs,
             *libraries,
             self.arguments,
             mate,
             n_starts,
         )
         children: list[Sum] = []
-        for move in rng.choices(list(MOVES), list(MOVES.values()), k=MOVES_PER_PARENT):
+        for move in rng.choices(list(self.moves), list(self.moves.values()), k=MOVES_PER_PARENT):
             with suppress(ArithmeticError):
                 children.extend(move(context))
         return children

@@ -25,24 +25,18 @@ from skevo.expression.numbers import MINUS_ONE, ONE, constant
 from skevo.expression.operators import fcos, fexp, fsin
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import factorize
+from skevo.search import work
 from skevo.search.library.term_scoring import Library, Suggestion
 from skevo.search.mutation.context import MutationContext
+from skevo.search.options import coin
 
-SHORTLIST = 8
-PARSIMONIES = (0.03, 0.1, 0.25)
-LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them
-MOST_LOOSENED_NEIGHBOURS = 2
+SHORTLIST = 8  # The best term by a linear estimate is often not the best after a fit.
+PARSIMONIES = (0.03, 0.1, 0.25)  # from the term that gains most to a small one that gains some
+LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them, which is dear
 SMALL_START = 0.1  # A term whose exponents are free needs a coefficient to give them a slope.
-REPLACING_SHARE = 0.5  # of products u*t that take the place of u; the others stand beside it
-OUTSIDE_POWER_SHARE = 0.4
-LARGEST_WHOLE_POWER = 4
-NEARLY_WHOLE = 0.3
-
-WAVES_AT_ROOT = 0.7
-WAVE_ROWS = 3000  # rows times the arguments scanned at once
-RADIANS_PER_STEP = (1.0, 2.0)  # over an argument's range, between one frequency and the next
-MOST_FREQUENCIES = 80
-WORK_PER_WAVE_SCAN = 600.0
+LARGEST_WHOLE_POWER = 4  # A larger estimate says that the linear model has failed.
+WAVE_ROWS = 3000  # rows times the arguments scanned at once, to stay within the cache
+MOST_FREQUENCIES = 80  # at one or two radians a step over the range: about 20 cycles
 
 
 def add_term(context: MutationContext) -> Iterator[Sum]:
@@ -50,7 +44,7 @@ def add_term(context: MutationContext) -> Iterator[Sum]:
     site = context.draw_site()
     place = context.linearization.sites[site]
     terms, freed = place.sum.terms, None
-    if context.rng.random() < LOOSE_SHARE and len(terms) <= MOST_LOOSENED_NEIGHBOURS:
+    if context.rng.random() < LOOSE_SHARE and len(terms) <= 2:
         terms = tuple(context.loosened(term) if term.factors else term for term in terms)
         shares = [
             context.linearization.term_effect(site, i)
@@ -82,7 +76,7 @@ def modulate_term(context: MutationContext) -> Iterator[Sum]:
             yield place.with_term(position, multiply(term.coefficient, [*term.factors, factor]))
         original = place.sum.terms[position]
         factors = [*original.factors, (found.formula, ONE)]
-        if context.rng.random() < REPLACING_SHARE:
+        if coin(context.rng):  # The product takes the place of u, or else stands beside it.
             yield context.standing_in(site, position, factors)
         else:
             yield place.with_term(position, original, multiply(0.0, factors))
@@ -113,7 +107,7 @@ def multiply_by_power(context: MutationContext) -> Iterator[Sum]:
             new = multiply(loose.coefficient, [*loose.factors, (base, 0.0)])
             yield context.linearization.sites[site].with_term(position, new)
         whole = min(max(round(abs(found.coefficient)), 1), LARGEST_WHOLE_POWER)
-        if found.low < 0 < found.high or abs(abs(found.coefficient) - whole) < NEARLY_WHOLE:
+        if found.low < 0 < found.high or round(abs(found.coefficient)) == whole:
             power = constant(whole if found.coefficient > 0 else -whole)
             yield context.standing_in(site, position, [*loose.factors, (found.formula, power)])
 
@@ -126,7 +120,7 @@ def extend_factor(context: MutationContext) -> Iterator[Sum]:
     index = context.rng.randrange(len(term.factors))
     base, exponent = term.factors[index]
     inside, outside = ONE, exponent
-    is_outside = type(base) is Sum or context.rng.random() < OUTSIDE_POWER_SHARE
+    is_outside = type(base) is Sum or coin(context.rng)
     if is_outside and exponent % 0.5 == 0:
         inside = constant(abs(exponent) * context.rng.choice([1, 1, 2]))
         outside = constant(exponent / inside) if exponent else exponent
@@ -143,21 +137,17 @@ def add_wave(context: MutationContext) -> Iterator[Sum]:
     waves = [each for each in (fsin, fcos) if each in context.space.operators]
     if not waves:
         return
-    site = (
-        len(context.linearization.sites) - 1
-        if context.rng.random() < WAVES_AT_ROOT
-        else context.draw_site()
-    )
+    site = len(context.linearization.sites) - 1 if coin(context.rng) else context.draw_site()
     pull = context.linearization.sensitivity(site) * context.linearization.jacobian.unexplained
     count = max(1, min(WAVE_ROWS // len(pull), len(context.arguments)))
     angles = context.arguments[np.array(context.rng.sample(range(len(context.arguments)), count))]
-    steps = context.rng.uniform(*RADIANS_PER_STEP) / np.ptp(angles.values, axis=1)
+    steps = context.rng.uniform(1, 2) / np.ptp(angles.values, axis=1)
     turn = np.nan_to_num(np.exp(1j * steps[:, None] * angles.values)).astype(np.complex64)
     turned, spectrum = turn * (pull / np.abs(pull).max()).astype(np.float32), []
     for _ in range(min(MOST_FREQUENCIES, len(pull))):
         spectrum.append(turned.sum(axis=1))
         turned *= turn
-    context.objective.counter.work += WORK_PER_WAVE_SCAN
+    context.objective.counter.work += 8 * work.PER_CALL
     multiple, best = divmod(int(np.argmax(np.abs(spectrum))), count)
     angle = product(float((multiple + 1) * steps[best]), (angles.build(best), ONE))
     phase = math.pi / 2 * (waves[0] is fsin) - float(np.angle(spectrum[multiple][best]))

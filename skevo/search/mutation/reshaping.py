@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from random import Random
 
-from skevo.expression.editing import all_terms, replaced
+from skevo.expression.editing import all_terms, reductions_of_term, replaced
 from skevo.expression.normal_form import (
     Call,
     Factor,
@@ -20,30 +21,24 @@ from skevo.expression.numbers import HALF, MINUS_ONE, ONE, TWO, constant, times
 from skevo.expression.operators import fexp, flog
 from skevo.kernels import instructions as op
 from skevo.search.mutation.context import MutationContext
+from skevo.search.options import coin
 
-OWN_FACTORS = 0.6  # Otherwise a term is multiplied by bend(u)/u, for a column u.
-BENDS_PER_MOVE = 2
-LOOSE_BENDS = 0.35  # the share that also free the exponents in and around the bend
 BEND_SIZES = (0.3, 1.0)  # of the typical argument: hardly bent yet, and clearly so
-ALGEBRAIC_BENDS = 0.25
-MOST_LOOSENED_TERMS = 3
-TWIN_RATIOS = (-1.0, 0.3, 0.5, 2.0, 3.0)
+MOST_LOOSENED_TERMS = 3  # More free exponents than theirs would not converge in a short fit.
 MOST_RESTARTED = 3  # weights at a time, so that the rest keep their meaning
-COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]
+COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]  # as in most laws
 
 
-def drop_term(context: MutationContext) -> Iterator[Sum]:
+def drop_part(context: MutationContext) -> Iterator[Sum]:
+    """Do without a term, or without one of its factors."""
     site, position, _ = context.draw_term()
     place = context.linearization.sites[site]
-    if len(place.sum.terms) > 1:
-        yield place.with_term(position)
-
-
-def drop_factor(context: MutationContext) -> Iterator[Sum]:
-    site, position, term = context.draw_term()
-    if term.factors:
-        kept = replaced(term.factors, context.rng.randrange(len(term.factors)))
-        yield context.standing_in(site, position, kept)
+    if options := list(reductions_of_term(place.sum, position)):
+        factors = context.rng.choice([options[0], context.rng.choice(options)])
+        if factors is None:
+            yield place.with_term(position)
+        else:
+            yield context.standing_in(site, position, factors)
 
 
 def add_offset(context: MutationContext) -> Iterator[Sum]:
@@ -88,15 +83,15 @@ def bend_factors(context: MutationContext) -> Iterator[Sum]:
     site, position, term = context.draw_term()
     rng = context.rng
     factors, sign = rng.sample(term.factors, len(term.factors)), rng.choice([ONE, MINUS_ONE])
-    if factors and rng.random() < OWN_FACTORS:
+    if factors and coin(rng):
         chosen = factors[: rng.choice([len(factors), rng.randint(1, len(factors))])]
         inner = product(ONE, (product(ONE, *chosen), sign))
-    else:
+    else:  # The term is multiplied by bend(u)/u, for a column u.
         inner = product(ONE, (Input(rng.choice(context.inputs)), rng.choice([ONE, MINUS_ONE])))
     rest = [*factors, (inner, times(sign, MINUS_ONE))]
     argument = multiply(rng.choice(BEND_SIZES) / context.typical(inner), [(inner, ONE)])
-    is_loose = rng.random() < LOOSE_BENDS
-    for _ in range(BENDS_PER_MOVE):
+    is_loose = coin(rng)  # Then the exponents in and around the bend are freed too.
+    for _ in range(2):
         bent = _bent(context, add([context.loosened(argument) if is_loose else argument]))
         outer = multiply(ONE, [*rest, (bent, sign)])
         if is_loose and len(context.inputs) > 1:
@@ -118,7 +113,7 @@ def bend_sum(context: MutationContext) -> Iterator[Sum]:
 def _bent(context: MutationContext, u: Sum) -> Sum:
     rng, one = context.rng, number(ONE)
     unary = [each for each in context.space.functions if each.arity == 1]
-    if not unary or rng.random() < ALGEBRAIC_BENDS:
+    if not unary or (coin(rng) and coin(rng)):
         square = product(ONE, (u, TWO))
         return rng.choice(
             [
@@ -153,7 +148,7 @@ def twin_term(context: MutationContext) -> Iterator[Sum]:
     """Add a copy of a term with other inner weights: a second rate, frequency or peak."""
     site, position, term = context.draw_term()
     if term.inner_weights:
-        change = context.rng.choice(TWIN_RATIOS)
+        change = _random_factor(context.rng)
         twin = multiply(0.0, term.factors)
         weights = [0.0, *(weight * change for weight in twin.inner_weights)]
         twins = with_weights(Sum((twin,)), weights).terms
@@ -163,10 +158,13 @@ def twin_term(context: MutationContext) -> Iterator[Sum]:
 def restart_weights(context: MutationContext) -> Iterator[Sum]:
     """Other starts for the inner weights, which may sit in a poor local minimum."""
     fit, rng = context.linearization.fit, context.rng
-    roles = fit.compiled.roles
-    inner = [i for i, role in enumerate(roles) if not role & op.LINEAR]
+    inner = [i for i, role in enumerate(fit.roles) if not role & op.LINEAR]
     for _ in range(context.n_starts if inner else 0):
         weights = list(fit.formula.weights)
         for i in rng.sample(inner, rng.randint(1, min(len(inner), MOST_RESTARTED))):
-            weights[i] *= math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])
+            weights[i] *= _random_factor(rng)
         yield with_weights(fit.formula, weights)
+
+
+def _random_factor(rng: Random) -> float:
+    return math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])

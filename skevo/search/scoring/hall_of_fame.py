@@ -1,44 +1,65 @@
 """The best candidates that any island has found."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from skevo.expression.normal_form import Sum
 from skevo.search.scoring.pareto import pareto_front
-from skevo.search.scoring.scorer import SHARP, Candidate
+from skevo.search.scoring.scorer import RIVAL_NATS, SHARP, Candidate
 
 ROUGH_MARGIN = 1.03  # A full fit seldom gains more than this on a rough one.
+MOST_RIVALS = 16  # enough to leave ten once equal formulas have merged
 
 
 class HallOfFame:
-    """The champion, with the best score, and the most accurate candidate of each complexity."""
+    """The most probable candidates, led by the champion, and the most accurate of each size."""
 
     def __init__(self, candidates: Iterable[Candidate]) -> None:
-        self.champion, *others = candidates
+        first, *others = (replace(each, linearization=None) for each in candidates)
+        self.champion = first
         self.most_accurate: dict[int, Candidate] = {}
-        for candidate in (self.champion, *others):
+        self._most_probable: dict[tuple[int, float], Candidate] = {}
+        for candidate in (first, *others):
             self.admit(candidate)
 
     def copy(self) -> "HallOfFame":
+        """Without the rivals, which an island has no use for."""
         return HallOfFame([self.champion, *self.most_accurate.values()])
 
     def admit(self, candidate: Candidate) -> None:
+        self.admit_as_rival(candidate)
+        holder = self.most_accurate.get(candidate.complexity)
+        if candidate.score < math.inf and (
+            holder is None
+            or (candidate.log_loss, candidate.score) < (holder.log_loss, holder.score)
+        ):
+            self.most_accurate[candidate.complexity] = candidate
+
+    def admit_as_rival(self, candidate: Candidate) -> None:
         if candidate.score < self.champion.score:
             self.champion = candidate
-        rival = self.most_accurate.get(candidate.formula.complexity)
-        if rival is None or (candidate.fitness, candidate.score) < (rival.fitness, rival.score):
-            self.most_accurate[candidate.formula.complexity] = candidate
+        if candidate.score < self.champion.score + RIVAL_NATS and not candidate.written:
+            # As many weights and the same loss: one formula, however it is written.
+            key = len(candidate.formula.weights), round(candidate.log_loss, 3)
+            if key not in self._most_probable or candidate.score < self._most_probable[key].score:
+                self._most_probable[key] = candidate
 
     def might_admit(self, formula: Sum, rough_misfit: float) -> bool:
-        """Whether a formula deserves a full fit, in which it may lose some of its weights."""
+        """Whether a formula could join the front after a full fit, which may snap some weights."""
         shortest = formula.complexity - len(formula.weights) // 2
-        rivals = [each for size, each in self.most_accurate.items() if size <= shortest]
-        best = min(rivals, key=lambda each: each.fitness, default=self.champion)
+        shorter = [each for size, each in self.most_accurate.items() if size <= shortest]
+        best = min(shorter, key=lambda each: each.log_loss, default=self.champion)
         if best.formula.shape == formula.shape:
             return rough_misfit * ROUGH_MARGIN < best.misfit
-        return not rivals or rough_misfit < ROUGH_MARGIN * best.misfit + SHARP
+        return not shorter or rough_misfit < ROUGH_MARGIN * best.misfit + SHARP
 
     def front(self) -> list[Candidate]:
         candidates = self.most_accurate.values()
-        return pareto_front(
-            candidates, lambda each: each.formula.complexity, lambda each: each.fitness
-        )
+        return pareto_front(candidates, lambda each: each.complexity, lambda each: each.log_loss)
+
+    def rivals(self) -> list[Candidate]:
+        """The most probable formulas that the search found, best first."""
+        ranked = sorted(self._most_probable.values(), key=lambda each: each.score)
+        shapes = {each.formula.shape: each for each in reversed(ranked)}
+        return [each for each in ranked if shapes[each.formula.shape] is each][:MOST_RIVALS]

@@ -1,145 +1,202 @@
-"""How many nats it takes to describe a formula: the prior that favours plain ones.
+"""The prior over shapes: how likely a person is to write a formula.
 
-The costs are about the logarithm of the number of alternatives that the search could have tried
-in each place, so that a part which only fits noise gains less than it costs.
+A formula is a sequence of choices: whether a sum has another term, what kind a factor is, which
+exponent it has, and so on. Each choice has the frequency that it has, in the same place, in a
+corpus of published formulas. The corpus has three genres, and the prior is their mixture: laws
+with exact coefficients, empirical curves, and regression equations. No choice looks at the data,
+so the prior does not depend on their units. `python -m corpus` writes the counts.
 """
 
+import json
 import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
-from skevo.expression.editing import all_terms, inner_sums, inputs_of
-from skevo.expression.normal_form import Call, Input, Sum, Term
-from skevo.expression.numbers import ONE, ZERO, Constant
-from skevo.expression.operators import PERIODIC
+from skevo.expression.editing import inner_sums
+from skevo.expression.normal_form import Base, Call, Input, Sum, Term
+from skevo.expression.numbers import Constant
+from skevo.expression.operators import fcos, fsin
 from skevo.search.constraints.dimensional_analysis import implied_powers
 from skevo.search.constraints.units import Units
-from skevo.search.objective import doubt
 
-TERM = 0.3
-PRODUCT = 0.7  # for each factor after the first
-NOISY_DIGITS = 8  # how fast a weight gets cheaper as the misfit grows
-BRACKET = 1.0
-NEGATIVE_BRACKET = 0.5
-FUNCTION = 1.2
-WAVE = 1.0  # A sine can imitate more shapes than other functions can.
-DIVIDING_WAVE = 2.0  # It has a pole every half turn, which few laws do.
-PER_FUNCTION_COMPLEXITY = 0.8
-DIVISION = 0.4
-POWER_OF_FUNCTION = 1.0
-REPEATED_EXPONENT = 0.3
-ROOT = 1.0  # so that sqrt(a*b/c) is one root, not three
-COMPOUND_FRACTION = 3.0  # People write x/(k + x), not 1/(1 + k/x).
-COMMON_EXPONENT = 0.8  # a square or a root
-OTHER_EXPONENT = 2.4
-HIGH_EXPONENT = 0.7  # for each step beyond the fourth power
-FREE_EXPONENT = 1.5  # on top of the weight's own cost
-IMPLIED_POWER = 1.0  # More than one column may have the unit that is needed.
-PER_COMPLEXITY = 0.1  # breaks ties in favour of the shorter printed form
-# Naming a number claims more than a weight does, so it needs this much more evidence.
-CLAIM = 3.8
-PER_DIGIT = 1.5  # of its numerator and denominator, in natural logarithms
+COUNTS_FILE = Path(__file__).with_name("prior_counts.json")
+SMOOTHING = 3.0  # choices, shared out as they are in all places together
+PER_COMPLEXITY = 0.05  # nats, to break ties in favour of the shorter printed form
+# Naming a number claims more than a weight does. With these, all named numbers together have a
+# fiftieth of a weight's probability.
+CLAIM = 5.3
+PER_DIGIT = 1.5  # nats for each factor of e in a numerator or denominator
 IRRATIONAL = 1.9
-ROUNDING_MISFIT = 1e-12
-CURVED_TREND = 3.0  # On a noisy table, a term that is no fitted straight line seldom holds up.
-UNIT = 1.8
-INNER_WEIGHT = 1.0  # A weight inside a function or a bracket can chase noise to many places.
+IMPLIED_POWER = 1.5  # nats saved, beside the choice of column, by a power that the units demand
+
+_YES_OR_NO = ("yes", "no")
+_FUNCTIONS = ("exp", "log", "wave", "tanh")
+_POWERS = ("1", "-1", "2", "-2", "1/2", "-1/2", "3", "-3")
+ANSWERS = {
+    "offset": _YES_OR_NO,
+    "term": _YES_OR_NO,
+    "factor": _YES_OR_NO,
+    "unit": _YES_OR_NO,
+    "new": _YES_OR_NO,
+    "base": ("column", "bracket", "function", *_FUNCTIONS),
+    "exponent": (*_POWERS, "whole", "half", "fraction", "free"),
+}
+
+# A question, whose first word is a key of ANSWERS; the place where it is asked; and its answer.
+Choice = tuple[str, str, str]
 
 
 def constant_cost(constant: Constant) -> float:
-    ratio = constant.ratio
-    if not constant.powers and abs(ratio) == 1:
-        return UNIT
-    digits = math.log(abs(ratio.numerator) * ratio.denominator)
+    """The nats that it takes to name a number, rather than leave it a weight."""
     powers = sum(IRRATIONAL * (1 + (abs(power) != 1)) for _, power in constant.powers)
-    return CLAIM + PER_DIGIT * (1 + digits) + powers
+    return CLAIM + digits_cost(constant) + powers
 
 
-def _weight_cost(n_rows: int, misfit: float, is_law: bool) -> float:
-    """The digits that the data determine. A noisy trend has few, however long the table is."""
-    misfit = min(misfit, 1.0)
-    precision = 1.0 if is_law else (1 - misfit) ** NOISY_DIGITS
-    return 0.5 * (precision * math.log(n_rows) - math.log(misfit))
+def digits_cost(constant: Constant) -> float:
+    return PER_DIGIT * math.log(abs(constant.ratio.numerator) * constant.ratio.denominator or 1)
 
 
-def description_cost(
-    formula: Sum, n_inputs: int, n_rows: int, misfit: float, units: Units | None
-) -> float:
-    """Which columns, then which of those at each leaf, then the shape and its numbers."""
-    leaves = inputs_of(formula)
-    n_used = len(set(leaves))
-    per_leaf = math.log(n_used + 1)
-    cost = math.log(math.comb(n_inputs, n_used)) + len(leaves) * per_leaf
-    cost += _shape_cost(formula, False) + PER_COMPLEXITY * formula.complexity
-    cost += CURVED_TREND * doubt(misfit) * sum(not is_straight(term) for term in formula.terms)
-    for _, exponent in implied_powers(formula, units) if units else ():
-        # So a dimensionless group costs little more than one column.
-        size = _exponent_cost(exponent) - DIVISION * (exponent < 0)
-        cost -= per_leaf + PRODUCT + size - IMPLIED_POWER
-    return cost + _digits_cost(formula, _weight_cost(n_rows, misfit, is_law=bool(units)), misfit)
+class Derivation:
+    """The choices that write a formula, and the `nats` of those that no corpus bears on."""
 
+    def __init__(self, formula: Sum, n_inputs: int) -> None:
+        self.choices: list[Choice] = []
+        self.nats, self.n_inputs = 0.0, n_inputs
+        self.columns: set[int] = set()
+        self._sum(formula, "top")
 
-def _digits_cost(formula: Sum, per_weight: float, misfit: float) -> float:
-    n_outer_weights = sum(type(term.coefficient) is not Constant for term in formula.terms)
-    cost = (per_weight + INNER_WEIGHT) * len(formula.weights) - INNER_WEIGHT * n_outer_weights
-    if misfit > ROUNDING_MISFIT:
-        # Short of an exact fit a named number may be a lucky one, so it saves nothing on a weight.
-        for term in all_terms(formula):
-            if type(term.coefficient) is Constant and abs(term.coefficient) not in (0, 1):
-                cost += max(per_weight - constant_cost(term.coefficient), 0.0)
-    return cost
+    def _ask(self, question: str, place: str, is_so: bool) -> None:
+        self.choices.append((question, place, "yes" if is_so else "no"))
 
+    def _several(self, question: str, place: str, count: int, least: int) -> None:
+        for n in range(least, count + 1):
+            self._ask(f"{question} {min(n, 3)}", place, n < count)
+        self.nats -= math.lgamma(count + 1)  # Any order gives the same formula.
 
-def is_straight(term: Term) -> bool:
-    is_fitted = type(term.coefficient) is not Constant
-    kinds = [type(base) is Input and exponent is ONE for base, exponent in term.factors]
-    return is_fitted and kinds in ([], [True])
+    def _sum(self, formula: Sum, place: str) -> None:
+        n_varying = sum(bool(term.factors) for term in formula.terms)
+        self._several("term", place, n_varying, least=place != "top")
+        if n_varying:
+            self._ask(f"offset {min(n_varying, 2)}", place, n_varying < len(formula.terms))
+        # One coefficient of a bracket only sets its scale.
+        has_pivot = place not in ("bracket", "divisor")
+        for term in formula.terms:
+            exact = term.coefficient if type(term.coefficient) is Constant else None
+            is_unit = exact is not None and exact.key in ("0", "1", "-1")
+            if is_unit and not has_pivot:
+                has_pivot = True
+            else:
+                self._ask(f"unit {'outer' if term.inner_weights else 'inner'}", place, is_unit)
+                if exact is not None:
+                    self.nats += math.log(2) if is_unit else constant_cost(exact)
+            if term.factors:
+                self._term(term, place)
 
-
-def _is_shift(bracket: Sum) -> bool:
-    """x - c, where c is a place that a reader can find on the axis."""
-    match bracket.terms:
-        case [Term(factors=(), weights=[_]), Term(factors=[(Input(), 1)], weights=()) as column]:
-            return column.coefficient == 1
-    return False
-
-
-def _is_reciprocal(term: Term) -> bool:
-    return bool(term.factors) and all(exponent < 0 for _, exponent in term.factors)
-
-
-def _shape_cost(formula: Sum, is_bracket: bool) -> float:
-    terms = formula.terms
-    cost = TERM * len(terms) - math.lgamma(len(terms) + 1)  # Their order says nothing.
-    exact = [term.coefficient for term in terms if type(term.coefficient) is Constant]
-    cost += sum(constant_cost(number) for number in exact if number is not ZERO)
-    if is_bracket and all(term.coefficient < 0 for term in terms):
-        cost += NEGATIVE_BRACKET
-    if is_bracket and exact:  # One coefficient only sets the bracket's scale.
-        cost -= UNIT
-    for term in terms:
-        cost += PRODUCT * max(len(term.factors) - 1, 0)
-        sizes = [abs(power) for _, power in term.factors if type(power) is Constant]
-        cost += sum(map(_size_cost, set(sizes)))  # As in (v/c)**2, one exponent may serve several.
+    def _term(self, term: Term, place: str) -> None:
+        self._several("factor", place, len(term.factors), least=1)
         for base, exponent in term.factors:
-            if type(base) is Call:
-                cost += FUNCTION + PER_FUNCTION_COMPLEXITY * base.operator.complexity
-                cost += POWER_OF_FUNCTION * (exponent != 1)
-                cost += (WAVE + DIVIDING_WAVE * (exponent < 0)) * (base.operator in PERIODIC)
-            if type(base) is Sum and exponent < 0:
-                cost += COMPOUND_FRACTION * sum(map(_is_reciprocal, base.terms))
-            cost += BRACKET * (type(base) is Sum and not _is_shift(base)) + _exponent_cost(exponent)
-            cost += sum(_shape_cost(inner, type(base) is Sum) for inner in inner_sums(base))
-    return cost
+            kind = _kind(base)
+            self.choices.append(("base", place, kind))
+            self._exponent(exponent, "function" if type(base) is Call else kind, place)
+            if type(base) is Input:
+                self._column(base.index)
+            elif kind in ("wave", "function"):
+                self.nats += math.log(2)  # for which one it is
+            for inner in inner_sums(base):
+                self._sum(inner, "divisor" if kind == "bracket" and exponent < 0 else kind)
+
+    def _exponent(self, exponent: float, kind: str, place: str) -> None:
+        answer = "free"
+        if type(exponent) is Constant and (answer := exponent.key) not in _POWERS:
+            answer = {1: "whole", 2: "half"}.get(exponent.ratio.denominator, "fraction")
+            self.nats += digits_cost(exponent) - PER_DIGIT / 2
+        self.choices.append((f"exponent {kind}", place, answer))
+
+    def _column(self, index: int) -> None:
+        n_used, is_new = len(self.columns), index not in self.columns
+        if 0 < n_used < self.n_inputs:
+            self._ask("new", "", is_new)
+        self.nats += math.log(self.n_inputs - n_used if is_new else n_used)
+        self.columns.add(index)
 
 
-def _exponent_cost(exponent: float) -> float:
-    if type(exponent) is not Constant:
-        return FREE_EXPONENT
-    return DIVISION * (exponent < 0) + (
-        ROOT if exponent % 1 else REPEATED_EXPONENT * (abs(exponent) != 1)
+def _kind(base: Base) -> str:
+    if not isinstance(base, Call):
+        return "column" if type(base) is Input else "bracket"
+    name = "wave" if base.operator in (fsin, fcos) else base.operator.name
+    return name if name in _FUNCTIONS else "function"
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """How often each genre of the corpus made each choice."""
+
+    counts: Mapping[str, Counter[Choice]]
+    _known: dict[Choice, tuple[float, ...]] = field(default_factory=dict, repr=False)
+
+    def nats(self, choice: Choice) -> tuple[float, ...]:
+        """Minus the logarithm of the choice's probability in each genre."""
+        if choice not in self._known:
+            self._known[choice] = tuple(self._nats(each, choice) for each in self.counts.values())
+        return self._known[choice]
+
+    @staticmethod
+    def _nats(counts: Counter[Choice], choice: Choice) -> float:
+        question, place, answer = choice
+        answers = ANSWERS[question.partition(" ")[0]]
+        anywhere: Counter[str] = Counter()
+        for (asked, _, given), count in counts.items():
+            anywhere[given] += count * (asked == question)
+        share = (anywhere[answer] + 1 / len(answers)) / (anywhere.total() + 1)
+        here = sum(counts[question, place, each] for each in answers)
+        return -math.log((counts[choice] + SMOOTHING * share) / (here + SMOOTHING))
+
+    def to_json(self) -> str:
+        return json.dumps(dict(self._rows()), indent=0) + "\n"
+
+    def _rows(self) -> Iterator[tuple[str, dict[str, int]]]:
+        for genre, counts in self.counts.items():
+            yield genre, {"|".join(choice): count for choice, count in sorted(counts.items())}
+
+
+@cache
+def corpus_frequencies(path: Path | None = None) -> Frequencies:
+    def choice(text: str) -> Choice:
+        question, place, answer = text.split("|")
+        return question, place, answer
+
+    genres = json.loads((path or COUNTS_FILE).read_text()).items()
+    return Frequencies(
+        {genre: Counter({choice(key): n for key, n in rows.items()}) for genre, rows in genres}
     )
 
 
-def _size_cost(exponent: float) -> float:
-    if exponent in (1, 0.5, 2):
-        return 0.0 if exponent == 1 else COMMON_EXPONENT
-    return OTHER_EXPONENT + HIGH_EXPONENT * max(exponent - 4, 0)
+class Prior:
+    """The prior over formulas in some number of columns, perhaps with units."""
+
+    def __init__(self, frequencies: Frequencies, n_inputs: int, units: Units | None) -> None:
+        self.frequencies, self.n_inputs, self.units = frequencies, n_inputs, units
+        self._known: dict[str, float] = {}
+
+    def cost(self, formula: Sum) -> float:
+        """Minus the logarithm of the shape's probability."""
+        if formula.shape not in self._known:
+            self._known[formula.shape] = self._cost(formula)
+        return self._known[formula.shape]
+
+    def description_length(self, formula: Sum, misfit: float, n_rows: int) -> float:
+        """`cost`, and Schwarz's estimate of what the weights will cost in evidence."""
+        return self.cost(formula) + len(formula.weights) * math.log(n_rows / min(misfit, 1)) / 2
+
+    def _cost(self, formula: Sum) -> float:
+        derivation = Derivation(formula, self.n_inputs)
+        genres = [*map(sum, zip(*map(self.frequencies.nats, derivation.choices), strict=True))]
+        least = min(genres)
+        cost = least - math.log(sum(math.exp(least - each) for each in genres) / len(genres))
+        if self.units:  # So a dimensionless group costs little more than one column.
+            saved = math.log(len(derivation.columns) or 1) + IMPLIED_POWER
+            cost -= saved * len(implied_powers(formula, self.units))
+        return cost + derivation.nats + PER_COMPLEXITY * formula.complexity

@@ -8,15 +8,12 @@ from itertools import count
 
 from skevo.expression import rewrites
 from skevo.expression.normal_form import Sum
-from skevo.search.scoring.scorer import SHARP, Candidate, Scorer
+from skevo.search import work
+from skevo.search.objective import SHORT_STEPS
+from skevo.search.scoring.scorer import RIVAL_NATS, SHARP, Candidate, Scorer
 
-DETOUR = 10.0  # nats that a rewrite may add on the way to a shorter form
 HEAD_START = 3.0  # nats that snapping may yet save
-POOR_MISFIT = 0.05
-LEAST_GAIN = 0.01
-ROUGH_STEPS = 4
-STEPS = 10
-WORK_PER_REWRITTEN_SYMBOL = 10.0
+POOR_MISFIT = 0.05  # Weights cost no more than at this misfit, since many are about to be snapped.
 
 
 def simplify(start: Candidate, scorer: Scorer, must_stop: Callable[[], bool]) -> Candidate:
@@ -36,39 +33,38 @@ class _Simplifier:
         self._rewrite(start)
 
     def has_hope(self) -> bool:
-        return bool(self.tasks) and self.tasks[0][0] < self._nats(self.best) + DETOUR
+        return bool(self.tasks) and self.tasks[0][0] < self.best.score + RIVAL_NATS
 
-    def _nats(self, candidate: Candidate) -> float:
-        return candidate.score / self.scorer.nat
+    def _cost(self, formula: Sum) -> float:
+        return self.scorer.prior.description_length(formula, POOR_MISFIT, self.scorer.n_rows)
 
     def _plan(self, hope: float, task: Callable[[], None]) -> None:
         heapq.heappush(self.tasks, (hope, next(self._order), task))
 
     def _rewrite(self, source: Candidate) -> None:
-        # Weights count cheaply here, as if the fit were poor: many are about to be snapped.
-        base = self._nats(source) - self.scorer.cost(source.formula, POOR_MISFIT)
+        base = source.score - self._cost(source.formula)
         for formula in rewrites.rewritings(source.formula, rewrites.REWRITES):
-            self.scorer.counter.work += WORK_PER_REWRITTEN_SYMBOL * formula.complexity
+            self.scorer.counter.work += 3 * work.PER_VERTEX * formula.complexity
             if formula.shape not in self._seen:
                 self._seen.add(formula.shape)
-                hope = base + self.scorer.cost(formula, POOR_MISFIT)
+                hope = base + self._cost(formula)
                 self._plan(hope - HEAD_START, partial(self._try, formula, hope, source.misfit))
 
     def _try(self, formula: Sum, hope: float, misfit_before: float) -> None:
-        rough = self.scorer.absolute.fit(formula, ROUGH_STEPS)
+        rough = self.scorer.objective.fit(formula, SHORT_STEPS)
         if rough and rough.misfit > SHARP:
-            hope += math.log(rough.misfit / misfit_before) / self.scorer.nat
+            hope += math.log(rough.misfit / misfit_before) * self.scorer.n_rows / 2
             formula = rough.formula
         if rough:
-            self._plan(hope - HEAD_START, partial(self._judge, formula))
+            self._plan(hope - HEAD_START, partial(self._score, formula))
 
-    def _judge(self, formula: Sum) -> None:
-        judged = self.scorer.judge(formula, STEPS)
-        found = judged and self.scorer.settle(judged, STEPS)
+    def _score(self, formula: Sum) -> None:
+        scored = self.scorer.score(formula, 2 * SHORT_STEPS)
+        found = scored and self.scorer.settle(scored, 2 * SHORT_STEPS)
         if not found:
             return
         if found.formula.shape == formula.shape or found.formula.shape not in self._seen:
             self._seen.add(found.formula.shape)
-            self._plan(self._nats(found), partial(self._rewrite, found))
-        if self._nats(found) < self._nats(self.best) - LEAST_GAIN:
+            self._plan(found.score, partial(self._rewrite, found))
+        if found.score < self.best.score:
             self.best = found

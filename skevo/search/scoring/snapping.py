@@ -10,7 +10,17 @@ import numpy as np
 
 from skevo.expression.editing import with_numbers
 from skevo.expression.normal_form import Sum
-from skevo.expression.numbers import HALF, MINUS_ONE, ONE, ZERO, Constant, constant, raised, times
+from skevo.expression.numbers import (
+    HALF,
+    LARGEST_DENOMINATOR,
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Constant,
+    constant,
+    raised,
+    times,
+)
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats, Integers
 from skevo.kernels.snapping import snap
@@ -21,21 +31,17 @@ from skevo.search.constraints.dimensional_analysis import (
 from skevo.search.constraints.space import LARGEST_EXPONENT, Space
 from skevo.search.constraints.units import Units
 from skevo.search.objective import Linearization
-from skevo.search.scoring.prior import constant_cost
+from skevo.search.scoring.prior import constant_cost, digits_cost
 
-# Nats saved by each kind of plain value, before any credit for precision.
-SAVED_BY_ZERO = 5.5
-SAVED_BY_EXPONENT = {1.0: 5.0, 2.0: 4.0, 0.5: 3.5}
-SAVED_BY_WHOLE_EXPONENT = 3.2
-SAVED_BY_HALF_EXPONENT = 2.2
+# About the nats that each plain value saves. These only propose; the score decides.
+SAVED_BY_ZERO = 5.5  # a whole term or factor
+SAVED_BY_EXPONENT = 5.0  # for 1, and less by the digits of others
 SAVED_BY_RARE_EXPONENT = -4.0  # thirds and quarters, which must earn their place by precision
-SAVED_BY_UNIT = -2.5
+SAVED_BY_UNIT = -2.5  # before the credit for precision
 
 NO_EVIDENCE = 1e-3  # rows; every weight then takes its nearest plain value
-LARGEST_INTEGER = 100
-LARGEST_PART = 12  # of a fraction
+LARGEST_INTEGER = 100  # Nobody reads more into a larger one than into a weight.
 LARGEST_MULTIPLE = 24  # numerator times denominator, before a pool constant
-POWERS_OF_TWO = (16, 32, 64)
 
 
 class Menu(NamedTuple):
@@ -70,16 +76,17 @@ class Snapper:
             roles = roles | op.UNIT_BEARING * _may_bear_units(formula, self.units)
         n_rows = NO_EVIDENCE if exponents and self.must_snap_exponents else n_rows
         menu = self.exponents if exponents else self.coefficients
-        choices = np.full(len(weights), -1, np.int32)
+        choices = np.zeros(len(weights), np.int32)  # A skeleton's weights count as chosen.
+        choices[: len(formula.weights)] = -1
         _, triangle, lengths, *_ = linearization.jacobian
         misfit = linearization.fit.misfit
         snap(
             weights, roles, triangle, lengths, misfit, float(n_rows), exponents, menu.rows, choices
         )
-        chosen = choices.tolist()
+        chosen = choices.tolist()[: len(formula.weights)]
         if max(chosen, default=-1) < 0:
             return None
-        pairs = zip(weights.tolist(), chosen, strict=True)
+        pairs = zip(weights.tolist(), chosen, strict=False)
         try:
             return with_numbers(formula, [w if i < 0 else menu.constants[i] for w, i in pairs])
         except ArithmeticError:
@@ -96,9 +103,8 @@ def _may_bear_units(formula: Sum, units: Units) -> Integers:
 def _exponent_entries() -> Iterable[tuple[float, float, bool]]:
     yield ZERO, SAVED_BY_ZERO, False
     for halves in range(1, 2 * LARGEST_EXPONENT + 1):
-        ordinary = SAVED_BY_HALF_EXPONENT if halves % 2 else SAVED_BY_WHOLE_EXPONENT
-        for sign in (1, -1):
-            yield constant(sign * halves / 2), SAVED_BY_EXPONENT.get(halves / 2, ordinary), False
+        for exponent in (constant(halves / 2), constant(-halves / 2)):
+            yield exponent, SAVED_BY_EXPONENT - digits_cost(exponent), False
     for value in (1 / 3, 2 / 3, 4 / 3, 5 / 3, 1 / 4, 3 / 4):
         for sign in (1, -1):
             yield constant(sign * value), SAVED_BY_RARE_EXPONENT, True
@@ -114,11 +120,11 @@ _UNIT_COEFFICIENTS = [
 @lru_cache(8)
 def _named_numbers(pool: tuple[float, ...]) -> list[tuple[Constant, float, bool]]:
     """Integers, small fractions, and small multiples of the pool's constants and their powers."""
-    parts = range(1, LARGEST_PART + 1)
+    parts = range(1, LARGEST_DENOMINATOR + 1)
     fractions = {Fraction(p, q) for p in parts for q in parts}
     wholes = {Fraction(n) ** sign for n in range(1, LARGEST_INTEGER + 1) for sign in (1, -1)}
     simple = {each for each in fractions if each.numerator * each.denominator <= LARGEST_MULTIPLE}
-    simple |= {Fraction(n) ** sign for n in POWERS_OF_TWO for sign in (1, -1)}
+    simple |= {Fraction(n) ** sign for n in (16, 32, 64) for sign in (1, -1)}
     numbers = [Constant(ratio) for ratio in sorted(fractions | wholes) if ratio != 1]
     for base in (constant(abs(value)) for value in pool):
         if base.powers or base > LARGEST_INTEGER:

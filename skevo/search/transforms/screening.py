@@ -6,14 +6,13 @@ import numpy as np
 from scipy.stats import rankdata
 
 from skevo.kernels.instructions import Floats
-from skevo.search.objective import WorkCounter
+from skevo.search import work
+from skevo.search.work import WorkCounter
 
-MOST_INPUTS = 10
+MOST_INPUTS = 10  # The library cannot hold the pairs and triples of more.
 MOST_KNOWN = 7  # so that there is always room for a few new ones
 MOST_PAIRED = 1500  # columns whose products are all looked at; a wider table gives a sample
-MOST_ROWS = 1000
-WORK_PER_PRODUCT = 5e-5
-WORK_PER_RANKED_VALUE = 0.1
+MOST_ROWS = 1000  # enough to see a correlation of 0.1
 
 
 def screen(
@@ -37,7 +36,9 @@ def screen(
     by_chance = 2 * np.log(len(paired)) * len(X)
     evidence[paired] = np.maximum(evidence[paired], np.max(products**2, axis=0) - by_chance)
     evidence += 2 * len(X) * rng.random(len(varying))  # so that islands differ among the doubtful
-    counter.work += WORK_PER_PRODUCT * len(X) * len(paired) ** 2 + WORK_PER_RANKED_VALUE * X.size
+    counter.work += (
+        work.PER_MATRIX_PRODUCT * len(X) * len(paired) ** 2 + 5 * work.PER_NUMPY_VALUE * X.size
+    )
     kept = rng.permutation(sorted(set(known))).tolist()[:MOST_KNOWN]
     ranked = [column for column in varying[np.argsort(-evidence)].tolist() if column not in kept]
     return sorted(kept + ranked[: MOST_INPUTS - len(kept)])

@@ -17,17 +17,18 @@ from skevo.expression.editing import substituted
 from skevo.expression.normal_form import Factor, Sum, add, call, multiply, number, product, variable
 from skevo.expression.numbers import ONE, constant
 from skevo.expression.operators import fsub, fsum
-from skevo.fitting.dataset import Dataset
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.dimensional_analysis import dimensions_of
 from skevo.search.constraints.space import Space
 from skevo.search.constraints.units import TARGET, Units
 from skevo.search.library.term_sets import monomial
+from skevo.search.objective import WorkingTarget
 
-DRAWS_TO_CHOOSE_FROM = 3
-LARGEST_POWER = 6
+DRAWS_TO_CHOOSE_FROM = 3  # More would always give the same groups, and islands should differ.
+LARGEST_POWER = 6  # A larger one comes of a gradient that is nearly zero.
 PREFACTOR_ONLY = 0.2  # Over narrow ranges columns can seem to merge, so sometimes none do.
 NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
 
@@ -40,15 +41,15 @@ class ChangeOfVariables:
     prefactor: Sum
     columns: tuple[Sum, ...] = ()  # if known, each in terms of the groups, at a prefactor of 1
 
-    def table(self, table: Dataset) -> Dataset:
-        """The rows for g, weighted so that its errors count as those of y do."""
+    def applied(self, target: WorkingTarget) -> WorkingTarget:
+        """The target for g, weighted so that its errors count as those of y do."""
+        rows = Columns.of(target.X)
         factor, *columns = (
-            Compiled(each).program.evaluate(table.columns)
-            for each in (self.prefactor, *self.groups)
+            Compiled(each).program.evaluate(rows) for each in (self.prefactor, *self.groups)
         )
-        weights = table.weights * (factor / np.nanmax(np.abs(factor))) ** 2
-        reduced = replace(table, X=np.array(columns).T, y=table.y / factor, weights=weights)
-        return reduced[np.isfinite(reduced.X).all(axis=1) & np.isfinite(reduced.y)]
+        weights = target.weights * (factor / np.nanmax(np.abs(factor))) ** 2
+        reduced = WorkingTarget(np.array(columns).T, target.values / factor, weights)
+        return reduced[np.isfinite(reduced.X).all(axis=1) & np.isfinite(reduced.values)]
 
     def constraints(self, constraints: Constraints) -> Constraints:
         """The constraints on g. Raises ArithmeticError if a group mixes units."""
@@ -89,12 +90,12 @@ def _columns_from_groups(exponents: Floats) -> tuple[Sum, ...]:
 
 
 def groups_by_gradients(
-    guide: Sum, table: Dataset, space: Space, tolerance: float, rng: Random
+    guide: Sum, X: Floats, space: Space, tolerance: float, rng: Random
 ) -> ChangeOfVariables | None:
     """The symmetries that `guide` has to within `tolerance`, or None if there are none."""
     program = Compiled(guide).program
-    values = program.values(table.columns)
-    slopes, _ = program.differentiate(values, np.ones(len(table)))
+    values = program.values(Columns.of(X))
+    slopes, _ = program.differentiate(values, np.ones(len(X)))
     rows = np.flatnonzero(program.code[:, 0] == op.INPUT).tolist()
     rng.shuffle(rows)
     columns = [

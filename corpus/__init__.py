@@ -1,0 +1,1 @@
+"""The formulas that the search's prior is estimated from."""

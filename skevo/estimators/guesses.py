@@ -1,0 +1,70 @@
+"""The formulas that a user brings: guesses, and the front of an earlier fit."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import TypeAlias
+
+import sympy
+
+from skevo.expression.conversion import to_normal_form
+from skevo.expression.editing import mapped
+from skevo.expression.io.parsing import parse
+from skevo.expression.normal_form import Sum
+from skevo.expression.numbers import TWO, Constant
+from skevo.fitting.starts import best_start, narrowed
+from skevo.model.tree import FormulaTree, default_names
+from skevo.search.islands.problem import Problem
+from skevo.search.objective import FULL_STEPS
+from skevo.search.scoring.scorer import Written
+
+Guess: TypeAlias = str | sympy.Expr | FormulaTree
+
+
+def fitted_guesses(
+    guesses: Guess | Iterable[Guess] | None, names: Sequence[str], problem: Problem
+) -> list[Written]:
+    """The guesses with weights that suit the data. Together they have half of the prior."""
+    if guesses is None:
+        return []
+    guesses = (
+        [guesses] if isinstance(guesses, str) or not isinstance(guesses, Iterable) else [*guesses]
+    )
+    fitted, space, likelihood = [], problem.constraints.space, problem.noise.likelihood
+    for guess in guesses:
+        try:
+            if not isinstance(guess, FormulaTree):
+                tree, weight_names = parse(guess, names, space.operators)
+            elif _are_same_columns(guess.feature_names, names):
+                tree, weight_names = guess.base, list(guess.weight_names)
+            else:
+                raise ValueError(f"{guess} is for the columns {guess.feature_names}, not {names}.")
+            tree = best_start(tree, problem.sample, likelihood, FULL_STEPS)
+            tree, _ = narrowed(tree, problem.sample, likelihood, FULL_STEPS)
+            formula = to_normal_form(tree)
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise ValueError(f"One of the guesses is unusable. {error}") from error
+        # Fitted exponents are the scorer's to snap: an error must not depend on the data.
+        if not space.contains(
+            mapped(formula, exponent=lambda p: p if type(p) is Constant else TWO)
+        ):
+            raise ValueError(
+                f"guesses holds {guess}, which operators, exponents, max_nesting or "
+                "max_complexity does not allow."
+            )
+        fitted.append(Written(tree, tuple(weight_names), math.log(len(guesses))))
+    return fitted
+
+
+def _are_same_columns(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Columns without names match by position."""
+    named = {tuple(some), tuple(others)} - {default_names(len(some))}
+    return len(some) == len(others) and len(named) <= 1
+
+
+def normal_forms(formulas: Iterable[FormulaTree]) -> list[Sum]:
+    found = []
+    for formula in formulas:
+        with suppress(ArithmeticError):
+            found.append(to_normal_form(formula.base))
+    return found

@@ -1,0 +1,62 @@
+"""The marginal likelihood of a fitted shape, by Laplace's method.
+
+For n measurements with a sum of squares Q, a Jacobian J and a noise level s,
+
+    log Z = -n*log(s) - Q/(2*s**2) - log(det(F**2*I + D J'J D/s**2))/2,
+
+where the diagonal D holds the range that each weight could have had: a few times its own size, or
+enough to move the curve by the spread of y. So a weight pays for how finely the rows tune it,
+whatever its units. An unknown s is integrated out too, under a prior that is flat in log(s).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Factorization
+
+RANGE = 3.0  # A Gaussian of this width has the density of a prior over 7.5 factors of e.
+LEAST_FACTOR = 3.0  # F: an undetermined weight must still lie where it has no effect.
+LACK_OF_FIT_RANGE = 3.0  # of the logarithm of the points' scatter over the replicates'
+
+
+class Residuals(NamedTuple):
+    """Their sum of squares, in units of y's, and the share of it that lies between replicates."""
+
+    squares: float
+    scatter: float
+    n_measurements: float
+    n_points: int
+
+
+def log_evidence(
+    residuals: Residuals, jacobian: Factorization, weights: Floats, variance: float | None = None
+) -> float:
+    """Up to a constant. `variance` is that of one measurement, if it is known."""
+    ranges = np.hypot(RANGE * weights * jacobian.lengths, 1.0)
+    if not math.isfinite(ranges.sum() + jacobian.triangle.sum()):
+        return -math.inf
+    tuning = np.linalg.svd(jacobian.triangle * ranges, compute_uv=False).astype(np.float64)
+    squares, scatter, n, n_points = residuals
+
+    def given(variance: float, squares: float, n: float, tuning: Floats) -> float:
+        factors = np.hypot(LEAST_FACTOR, tuning / math.sqrt(variance))
+        return -(n * math.log(variance) + squares / variance) / 2 - float(np.log(factors).sum())
+
+    def integrated(squares: float, n: float, tuning: Floats, least: float = 0.0) -> float:
+        freedom = max(n - len(tuning), 1)
+        width = math.sqrt(math.pi / freedom)
+        return given(max(squares / freedom, least), squares, n, tuning) + math.log(width)
+
+    if variance:
+        return given(variance, squares, n, tuning)
+    pooled = integrated(squares, n, tuning)
+    if not scatter > 0:
+        return pooled
+    # The means of replicates may scatter more than the replicates themselves explain.
+    within, n_repeats = squares * scatter, n - n_points
+    apart = integrated(within, n_repeats, tuning[:0]) - math.log(LACK_OF_FIT_RANGE)
+    apart += integrated(squares - within, n_points, tuning, least=within / n_repeats)
+    return float(np.logaddexp(pooled, apart)) - math.log(2)

@@ -1,0 +1,106 @@
+"""Models of the noise: alike on all rows, growing with the prediction, or heavy-tailed."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.likelihoods import Likelihood, LossLike, StudentT, resolve_loss, robust_deviation
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Program, factorize
+
+CONSTANT, GROWING, HEAVY_TAILED, KNOWN = "constant", "growing", "heavy-tailed", "known"
+# Growing noise also pays here for its floor, which is fitted.
+PRIORS = {CONSTANT: 0.75, GROWING: 0.2, HEAVY_TAILED: 0.05}
+
+_KINDS = {"relative": GROWING, "absolute_error": HEAVY_TAILED, "huber": HEAVY_TAILED}
+
+N_FLOORS = 5
+LEAST_FLOOR = 0.15  # a quantile of the predictions' sizes; one row of zeros must not set it
+MOST_BIAS = 4.0  # about the 95th percentile of chi-square with one degree of freedom
+OUTLIER_DEVIATIONS = 5.0
+LEAST_INLIERS = 0.7
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A likelihood and, for growing noise, a deviation proportional to hypot(pilot, floor).
+
+    The pilot is one fitted formula. It serves for all others, so that each is fitted by weighted
+    least squares, and none can gain by predicting large values where it fits badly.
+    """
+
+    likelihood: Likelihood
+    kind: str = CONSTANT
+    pilot: Program | None = None
+    floor: float = 0.0
+
+    @classmethod
+    def stated(cls, loss: LossLike, data: Dataset) -> "Noise":
+        """What the user's loss, or the user's errors, say about the noise."""
+        likelihood = resolve_loss(loss, data.y)
+        if not data.known_deviation:
+            return cls(likelihood, kind_of_loss(loss))
+        if type(likelihood) is not Likelihood:
+            raise ValueError(f'sigma goes with loss="auto" or "squared_error", not with {loss!r}.')
+        return cls(likelihood, KNOWN)
+
+    def applied(self, data: Dataset) -> Dataset:
+        if self.pilot is None:
+            return data
+        return with_growing_noise(data, self.pilot.evaluate(data.columns), self.floor)
+
+    @classmethod
+    def growing(cls, data: Dataset, pilot: Program) -> "Noise":
+        """With the floor that makes the pilot's own residuals likeliest."""
+        predictions = pilot.evaluate(data.columns)
+
+        def cost(floor: float) -> float:
+            noisy = with_growing_noise(data, predictions, floor)
+            spread = root_mean_square(noisy.root_weights * (data.y - predictions))
+            return float(np.log(spread) + np.average(np.log(noisy.sizes), weights=data.counts))
+
+        return cls(Likelihood(), GROWING, pilot, min(floors(predictions), key=cost))
+
+    @classmethod
+    def heavy_tailed(cls, data: Dataset, pilot: Program) -> "Noise":
+        scale, _ = StudentT.best_scale(data, data.y - pilot.evaluate(data.columns))
+        return cls(StudentT(scale), HEAVY_TAILED)
+
+
+def kind_of_loss(loss: LossLike) -> str:
+    return _KINDS.get(loss, CONSTANT) if isinstance(loss, str) else CONSTANT
+
+
+def floors(predictions: Floats) -> list[float]:
+    """The sizes at which noise might stop shrinking with the prediction, smallest first."""
+    sizes = np.abs(predictions[predictions != 0]) if predictions.any() else np.ones(1)
+    return np.geomspace(np.quantile(sizes, LEAST_FLOOR), sizes.max(), N_FLOORS + 1)[:-1].tolist()
+
+
+def with_growing_noise(data: Dataset, predictions: Floats, floor: float) -> Dataset:
+    predictions = np.where(np.isnan(predictions), data.y, predictions)
+    return replace(data, sizes=np.hypot(predictions / floor, 1.0))
+
+
+def agrees_with_least_squares(data: Dataset, program: Program) -> bool:
+    """Hausman's test of a fit under another noise model.
+
+    If the shape is right, every noise model estimates the same curve, and a step of plain least
+    squares moves it no further than that step's own variance explains. If it is wrong, as on most
+    long tables, another model fits some rows at the expense of the mean squared error.
+    """
+    values, scale = program.values(data.columns), np.sqrt(data.weights)
+    residuals = scale * (data.y - values[-1])
+    residuals /= root_mean_square(residuals) or 1.0
+    basis, _, _, step, _ = factorize(program.differentiate(values, scale)[1], residuals)
+    variance = np.einsum("ij,ij,j->", basis, basis, residuals**2 / data.counts)
+    return bool(step @ step <= MOST_BIAS * variance < math.inf)
+
+
+def without_outliers(data: Dataset, noise: Noise, pilot: Program) -> tuple[Dataset, Noise]:
+    """The rows that are no gross errors by the pilot's account, and the loss adapted to it."""
+    sizes = np.nan_to_num(np.abs(data.y - pilot.evaluate(data.columns)), nan=np.finfo(float).max)
+    limit = max(OUTLIER_DEVIATIONS * robust_deviation(sizes), np.quantile(sizes, LEAST_INLIERS))
+    return data[sizes <= limit], replace(noise, likelihood=noise.likelihood.adapted(sizes))

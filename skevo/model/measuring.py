@@ -1,0 +1,43 @@
+"""The figures that a fitted formula carries: its losses, its chi-square and its covariance."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from skevo.expression.compiling import assemble
+from skevo.fitting.dataset import Dataset
+from skevo.fitting.last_fit import covariance_factor, left_out_residuals
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.noise import Noise
+from skevo.model.record import Record
+
+
+def measured(
+    record: Record, data: Dataset, loss: Likelihood, noise: Noise, fitted: Dataset | None = None
+) -> Record:
+    """The record with its mean `loss` on `data`, and its covariance under `noise`.
+
+    `fitted` holds the rows that the weights were fitted to, if those were not all.
+    """
+    program = assemble(record.base)
+    predictions = program.evaluate(data.columns)
+    mean_loss, chi_square = data.mean(loss.per_row(data.y, predictions)), None
+    if data.known_deviation:
+        squares = ((data.y - predictions) / data.known_deviation) ** 2
+        chi_square = float(np.sum(data.exact_weights * squares))
+    factor = covariance_factor(program, noise.applied(fitted or data), noise.likelihood)
+    mean_loss = math.inf if math.isnan(mean_loss) else mean_loss
+    return replace(record, loss=mean_loss, covariance_factor=factor, chi_square=chi_square)
+
+
+def with_expected_loss(record: Record, sample: Dataset, loss: Likelihood, noise: Noise) -> Record:
+    """Add the leave-one-out estimate: `loss`, plus what leaving rows out costs on the sample."""
+    program, y = assemble(record.base), sample.y
+    residuals = left_out_residuals(program, noise.applied(sample), noise.likelihood)
+    # A row that only it can tell about is predicted no better than by a constant.
+    guesses = np.where(np.isnan(residuals), loss.best_constant(sample), y - residuals)
+    rise = loss.per_row(y, guesses) - loss.per_row(y, program.evaluate(sample.columns))
+    assert record.loss is not None
+    rise = np.nan_to_num(rise, nan=math.inf, posinf=math.inf)
+    return replace(record, expected_loss=record.loss + max(sample.mean(rise), 0.0))

@@ -1,0 +1,46 @@
+"""Standard curves as candidates, each with its name and its usual parameters."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import permutations
+from pathlib import Path
+
+from skevo.expression.io.parsing import parse
+from skevo.expression.readable import centred
+from skevo.expression.skeleton import with_inputs
+from skevo.expression.vertex import FormulaVertex
+from skevo.search.scoring.scorer import Written
+
+CURVES_FILE = Path(__file__).with_suffix(".txt")
+COLUMNS = ("x", "z")
+
+
+@cache
+def catalogue() -> dict[int, list[Written]]:
+    """The curves by their number of columns. The probabilities of each list add up to 1."""
+    lines = (line for line in CURVES_FILE.read_text().splitlines() if line[:1] not in "#")
+    curves: dict[int, list[Written]] = {}
+    for name, use, text, positive in ([part.strip() for part in line.split("|")] for line in lines):
+        tree, names = parse(text, COLUMNS, ())
+        indexes = tuple(map(names.index, positive.split()))
+        n_columns = len({each.indexval for each in tree.walk() if each.typeval == "x"})
+        curve = Written(tree, tuple(names), -math.log(float(use)), name, indexes)
+        curves.setdefault(n_columns, []).append(curve)
+    for group in curves.values():
+        total = math.log(sum(math.exp(-curve.cost) for curve in group))
+        group[:] = [replace(curve, cost=curve.cost + total) for curve in group]
+    return curves
+
+
+def standard_curves(
+    columns: Sequence[int], n_inputs: int, origins: Mapping[int, float]
+) -> Iterator[Written]:
+    """Each curve in just these columns, in every order; the commonest first."""
+    which_columns = math.log(math.perm(n_inputs, len(columns)))
+    for curve in sorted(catalogue().get(len(columns), []), key=lambda each: each.cost):
+        for order in permutations(columns):
+            inputs = [FormulaVertex("x", indexval=column) for column in order]
+            tree = centred(with_inputs(curve.tree, inputs), origins)
+            yield replace(curve, tree=tree, cost=curve.cost + which_columns)

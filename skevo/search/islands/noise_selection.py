@@ -1,0 +1,48 @@
+"""Let the noise models compete, by the evidence of the best formula under each."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from skevo.fitting.dataset import Dataset
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.noise import CONSTANT, PRIORS, Noise, agrees_with_least_squares
+from skevo.kernels.program import Program
+from skevo.search.islands.problem import Problem
+from skevo.search.scoring.scorer import Candidate
+from skevo.search.work import WorkCounter
+
+MOST_PILOTS = 4  # formulas that each model is tried with; the best under one is high under all
+REESTIMATIONS = 3  # The noise and the pilot each improve the other.
+
+
+def likeliest_noise(problem: Problem, ranked: Sequence[Candidate], counter: WorkCounter) -> Noise:
+    """`ranked` holds the best candidates under the present noise, best first."""
+    plain = replace(problem, noise=Noise(Likelihood()))
+    scorer, trials = plain.scorer(counter), [(math.inf, plain.noise)]
+    for candidate in ranked[:MOST_PILOTS]:
+        if found := scorer.score(candidate.model):
+            trials.append((found.score - math.log(PRIORS[CONSTANT]), plain.noise))
+            for estimate in (Noise.growing, Noise.heavy_tailed):
+                trials += _trial(plain, estimate, found, counter)
+    return min(trials, key=lambda trial: trial[0])[1]
+
+
+def _trial(
+    problem: Problem,
+    estimate: Callable[[Dataset, Program], Noise],
+    pilot: Candidate | None,
+    counter: WorkCounter,
+) -> Iterator[tuple[float, Noise]]:
+    for _ in range(REESTIMATIONS):
+        if pilot:
+            noise = estimate(problem.sample, program_of(pilot))
+            pilot = replace(problem, noise=noise).scorer(counter).score(pilot.model)
+    if pilot and agrees_with_least_squares(problem.sample, program_of(pilot)):
+        yield pilot.score - math.log(PRIORS[noise.kind]), noise
+
+
+def program_of(candidate: Candidate) -> Program:
+    """For one that has just been scored."""
+    assert candidate.linearization is not None
+    return candidate.linearization.fit.compiled.program
