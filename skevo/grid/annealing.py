@@ -70,7 +70,7 @@ def anneal_swaps(
     start = uniform(stream)
     gain = work = 0
     for sweep in range(n_sweeps):
-        temperature = _between(SCATTER_TEMPERATURES, start + (1 - start) * sweep / n_sweeps)
+        temperature = between(SCATTER_TEMPERATURES, start + (1 - start) * sweep / n_sweeps)
         settled = True
         for cell in cells:
             own = canvas[cell]
@@ -81,7 +81,7 @@ def anneal_swaps(
             other = canvas[partner]
             loss = recolor(canvas, cell, other, stride, diagonals)
             loss += recolor(canvas, partner, own, stride, diagonals)
-            if _accepts(loss, temperature, random_bits(stream)):
+            if accepts(loss, temperature, random_bits(stream)):
                 gain -= loss
             else:
                 canvas[cell], canvas[partner] = own, other
@@ -105,7 +105,7 @@ def anneal_borders(
     gain = best_gain = work = sweep = 0
     progress, balanced = 0.0, True
     while n_border and progress < (1 if balanced else OVERTIME):
-        temperature = scale * _between(GROUP_TEMPERATURES, min(progress, 1.0))
+        temperature = scale * between(GROUP_TEMPERATURES, min(progress, 1.0))
         stiffness = scale * STIFFNESSES[0] * (STIFFNESSES[1] / STIFFNESSES[0]) ** progress
         work += n_border
         change, n_border = _sweep_border(
@@ -165,7 +165,7 @@ def _sweep_border(
         change -= neighbors_with(canvas, cell, own, board.stride, board.diagonals)
         strain = 2 * stiffness * (excess[other] - excess[own] + 1) + pressure[other] - pressure[own]
         # A colour keeps its last cell, or it could never grow back.
-        if _accepts(strain - change, temperature, bits >> 3) and counts[own] + excess[own] > 1:
+        if accepts(strain - change, temperature, bits >> 3) and counts[own] + excess[own] > 1:
             canvas[cell] = other
             excess[own] -= 1
             excess[other] += 1
@@ -189,10 +189,10 @@ def _build_pressure(ledger: Ledger, colors: np.ndarray, stiffness: float) -> boo
 
 
 @kernel()
-def _accepts(loss: float, temperature: float, bits: int) -> bool:
+def accepts(loss: float, temperature: float, bits: int) -> bool:
     return loss < temperature * ALLOWANCES[bits & (N_ALLOWANCES - 1)]
 
 
 @kernel()
-def _between(ends: tuple[float, float], progress: float) -> float:
+def between(ends: tuple[float, float], progress: float) -> float:
     return ends[0] + (ends[1] - ends[0]) * progress

@@ -2,7 +2,7 @@
 
 Colours are codes 0, 1, ... A *canvas* is a grid of codes inside a frame of empty cells, flattened,
 so that a neighbour is a fixed step away and no edge needs a test. An individual's *genes* are the
-codes of the free cells alone, in row order.
+codes of the free cells alone, in row order. Spare cells that may move are `EMPTY` genes.
 """
 
 import math
@@ -38,9 +38,15 @@ def check_size(n_cells: int) -> None:
 
 
 def build_board(
-    counts: np.ndarray, shape: Shape | None, pins: Pins, *, diagonals: bool, scatter: bool
+    counts: np.ndarray,
+    shape: Shape | None,
+    pins: Pins,
+    *,
+    diagonals: bool,
+    scatter: bool,
+    move_spare: bool = False,
 ) -> Board:
-    """Lay out `counts`, which include the pinned cells. Spare cells come last and stay empty."""
+    """Lay out `counts`, which include the pinned cells. Spare cells that stay put come last."""
     n_colored = int(counts.sum())
     height, width = _fit_shape(shape, n_colored, list(pins.values()).count(EMPTY))
     blank = np.full((height + 2, width + 2), EMPTY, CODE)
@@ -54,8 +60,9 @@ def build_board(
         blank[row + 1, column + 1] = code
         is_free[row + 1, column + 1] = False
     free_counts = counts - np.bincount(blank[blank != EMPTY], minlength=len(counts))
-    free, spare = np.split(np.flatnonzero(is_free), [free_counts.sum()])
-    is_free.flat[spare] = False
+    if not (move_spare and free_counts.any()):
+        is_free.flat[np.flatnonzero(is_free)[free_counts.sum() :]] = False
+    free = np.flatnonzero(is_free)
     return Board(blank.ravel(), free, is_free.ravel(), free_counts, width + 2, diagonals, scatter)
 
 
@@ -71,8 +78,16 @@ def _fit_shape(shape: Shape | None, n_colored: int, n_empty: int) -> Shape:
     return height, width
 
 
+def gene_counts(board: Board) -> tuple[np.ndarray, np.ndarray]:
+    """The codes that genes take, and how many take each."""
+    codes, n_spare = np.arange(len(board.counts), dtype=CODE), len(board.free) - board.counts.sum()
+    if n_spare:
+        return np.append(codes, CODE(EMPTY)), np.append(board.counts, n_spare)
+    return codes, board.counts
+
+
 def sorted_genes(board: Board) -> np.ndarray:
-    return np.repeat(np.arange(len(board.counts), dtype=CODE), board.counts)
+    return np.repeat(*gene_counts(board))
 
 
 def to_grid(board: Board, genes: np.ndarray) -> np.ndarray:
@@ -80,6 +95,11 @@ def to_grid(board: Board, genes: np.ndarray) -> np.ndarray:
     canvas = board.blank.copy()
     canvas[board.free] = genes
     return canvas.reshape(-1, board.stride)[1:-1, 1:-1]
+
+
+@kernel()
+def grid_shape(board: Board) -> Shape:
+    return len(board.blank) // board.stride - 2, board.stride - 2
 
 
 # These four are plain loops because the NumPy spellings take Numba seconds to compile.

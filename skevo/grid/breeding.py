@@ -11,6 +11,9 @@ from skevo.utils.compiling import kernel
 # The usual choice: it favours the fit without handing the next generation to one individual.
 TOURNAMENT_SIZE = 3
 
+# Marks a gene that awaits repair; `EMPTY` is itself a gene where spare cells move.
+GAP = EMPTY - 1
+
 
 def count_elite(population_size: int, elite_ratio: float) -> int:
     """The nearest whole number, but any share above 0 keeps at least the best."""
@@ -72,15 +75,15 @@ def vary(
 @kernel()
 def adopt_tail(own: np.ndarray, other: np.ndarray, n_colors: int, tail: np.ndarray) -> None:
     """Fill `tail` with the `other` parent's, repaired to hold the colours of one's `own`."""
-    owed = tally(own, n_colors)
+    owed = tally(own, n_colors + 1)  # `EMPTY` indexes the last.
     for index, color in enumerate(other):
-        tail[index] = color if owed[color] > 0 else EMPTY
+        tail[index] = color if owed[color] > 0 else GAP
         owed[color] -= 1
     gap = 0
     for color in own:
         if owed[color] > 0:
             owed[color] -= 1
-            while tail[gap] != EMPTY:
+            while tail[gap] != GAP:
                 gap += 1
             tail[gap] = color
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skevo.grid.board import CODE, Board, colors_at, colors_present
+from skevo.grid.board import CODE, Board, colors_at, colors_present, gene_counts, grid_shape
 from skevo.grid.randomness import below, new_seed, new_stream, shuffle, uniform
 from skevo.utils.compiling import kernel
 
@@ -16,15 +16,22 @@ DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
 # so that near ties fall either way.
 EXTENT_NOISE = 0.6
 
+# A skew lattice takes the best of so many draws of its steps.
+N_STEP_DRAWS = 64
+
 
 def construct(board: Board, rng: np.random.Generator) -> np.ndarray:
     """The genes of one layout that suits the board's goal."""
     if not board.scatter and rng.random() >= STRIP_RATE:
         return cut_board(board, new_seed(rng))
-    colors = rng.permutation(len(board.counts))
-    turns = _lattices(board, rng) if board.scatter else _strips(board, board.counts[colors], rng)
+    codes, counts = gene_counts(board)
+    order = rng.permutation(len(codes))
+    if board.scatter:
+        turns = (_lattices if rng.random() < 0.5 else _skew_lattice)(board, rng)
+    else:
+        turns = _strips(board, counts[order], rng)
     genes = np.empty(len(board.free), CODE)
-    genes[np.argsort(turns, kind="stable")] = colors.repeat(board.counts[colors])
+    genes[np.argsort(turns, kind="stable")] = codes[order].repeat(counts[order])
     return genes
 
 
@@ -34,6 +41,23 @@ def _lattices(board: Board, rng: np.random.Generator) -> np.ndarray:
     if board.diagonals:
         return rng.permutation(4)[2 * (rows % 2) + columns % 2]
     return rng.permutation(2)[(rows + columns) % 2]
+
+
+def _skew_lattice(board: Board, rng: np.random.Generator) -> np.ndarray:
+    """Each cell's turn to be filled, by a phase that takes one step a row and another a column.
+
+    A colour fills an arc of phases. It has no equal neighbours if their phases are further apart
+    than the arc is long, and is balanced if the phases of each line go evenly round the circle.
+    """
+    n_arcs = len(board.free) // board.counts.max()
+    periods = np.array(grid_shape(board) if rng.random() < 0.5 else (n_arcs, n_arcs))
+    steps = rng.integers(periods, size=(N_STEP_DRAWS, 2))
+    shifts = steps / periods @ np.transpose(DIRECTIONS[: 4 if board.diagonals else 2])
+    clearance = np.minimum(abs(shifts - shifts.round()).min(axis=1), 1 / n_arcs)
+    repeats = np.gcd(steps, periods).sum(axis=1)
+    down, right = steps[np.lexsort((repeats, -clearance))[0]] * periods[::-1]
+    rows, columns = np.divmod(board.free, board.stride)
+    return (down * rows + right * columns + rng.integers(periods.prod())) % periods.prod()
 
 
 def _strips(board: Board, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:

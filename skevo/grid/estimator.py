@@ -29,6 +29,13 @@ from skevo.utils.progress import progress_bar
 from skevo.utils.seeding import RandomStateLike, draw_seed
 
 
+class _Job(NamedTuple):
+    """One search. Rows that make the same job share it."""
+
+    counts: tuple[int, ...]
+    seed: int
+
+
 class _Batch(NamedTuple):
     """The arranged rows of one X."""
 
@@ -52,8 +59,8 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     shape : (int, int), default=None
-        Rows and columns. By default, the smallest square that holds the cells. Spare cells come
-        last in row order and stay empty.
+        Rows and columns. By default, the smallest square that holds the cells. Spare cells stay
+        empty.
     population_size : int, default=40
         Individuals in a generation.
     max_iter : int or None, default=10000
@@ -69,7 +76,7 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     elite_ratio : float, default=0.1
         The best share, which passes on without crossover or mutation.
     target_fitness : float, default=1.0
-        Stop on reaching this fitness.
+        Stop on reaching this fitness. At 1, local search first finishes balancing a scattered grid.
     selection : {"elitist", "roulette", "tournament"}, default="tournament"
         Draw parents from the elite, in proportion to fitness, or as the best of three.
     init : {"auto", "random"}, default="auto"
@@ -77,9 +84,17 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     local_search : bool, default=True
         Whether to anneal the three best individuals, and one other, in each generation.
     goal : {"group", "scatter"}, default="group"
-        Fitness is the share of neighbour pairs that are equal, or that are unequal.
+        Fitness is the share of neighbour pairs that are equal, or that are unequal. Among grids
+        with as few equal pairs, scattering prefers the one that spreads each label most evenly
+        over the rows and over the columns.
     neighbors : {8, 4}, default=8
         Whether cells that share only a corner are neighbours. Edges do not wrap round.
+    spare_cells : {"auto", "last"}, default="auto"
+        Where the cells that no label needs lie. With "auto", scattering places them and grouping
+        leaves them last in row order. With "last", both leave them last.
+    seed_per_row : bool, default=False
+        Whether each row of X is seeded by its position, so that rows with the same counts get
+        different grids. A row's grid then depends on where in X it stands.
     n_jobs : int, default=None
         Threads, over the rows of X or over one grid's local search. The result is the same.
     random_state : int, RandomState or Generator, default=None
@@ -125,6 +140,8 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         local_search: bool = True,
         goal: str = "group",
         neighbors: int = 8,
+        spare_cells: str = "auto",
+        seed_per_row: bool = False,
         n_jobs: int | None = None,
         random_state: RandomStateLike = None,
         verbose: int = 0,
@@ -142,6 +159,8 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.local_search = local_search
         self.goal = goal
         self.neighbors = neighbors
+        self.spare_cells = spare_cells
+        self.seed_per_row = seed_per_row
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -220,7 +239,8 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Returns
         -------
         Xt : ndarray, of the shape and dtype of X
-            Each row's own labels, in the row order of its arranged grid.
+            Each row's own labels, in the row order of its arranged grid. Empty cells are left
+            out; ``grids_`` shows where they lie.
         """
         return self._arrange_unseen(X).Xt
 
@@ -249,6 +269,11 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "grids_")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from 0.1.0 lacks these two, and its scattering left the spare cells last.
+        spare_cells = "last" if state["goal"] == "scatter" else "auto"
+        super().__setstate__({"spare_cells": spare_cells, "seed_per_row": False, **state})
 
     def _fit(self, X: Any) -> _Batch:
         seed = draw_seed(self.random_state)
@@ -281,9 +306,12 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _arrange_rows(self, X: np.ndarray, shape: Shape | None, seed: int) -> _Batch:
         palettes = [Palette.of_cells(row.ravel()) for row in X]
-        problems = [tuple(palette.counts.tolist()) for palette in palettes]
-        solved = self._search_many(list(dict.fromkeys(problems)), shape, seed)
-        outcomes = [solved[problem] for problem in problems]
+        jobs = [
+            _Job(tuple(palette.counts.tolist()), seed + position if self.seed_per_row else seed)
+            for position, palette in enumerate(palettes)
+        ]
+        solved = self._search_many(list(dict.fromkeys(jobs)), shape)
+        outcomes = [solved[job] for job in jobs]
         pairs = list(zip(palettes, (outcome.codes for outcome in outcomes), strict=True))
         rows = [palette.decode(codes[codes != EMPTY]) for palette, codes in pairs]
         return _Batch(
@@ -295,42 +323,51 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _search_one(self, counts: Any, shape: Shape | None, pins: Pins, seed: int) -> Outcome:
         settings, board = self._settings(), self._board(counts, shape, pins)
-        warm_up()
+        warm_up(board.scatter)
         # Only the plain algorithm is likely to run all its generations.
         total = self.max_iter if settings.is_plain else None
         with self._threads() as map_jobs, progress_bar(self.verbose, total, "gen") as report:
             return search(Evolution(board, settings, seed, map_jobs), report)
 
-    def _search_many(
-        self, problems: list[tuple[int, ...]], shape: Shape | None, seed: int
-    ) -> dict[tuple[int, ...], Outcome]:
-        if len(problems) == 1:
-            return {problems[0]: self._search_one(problems[0], shape, {}, seed)}
+    def _search_many(self, jobs: list[_Job], shape: Shape | None) -> dict[_Job, Outcome]:
+        first = jobs[0]
+        if len(jobs) == 1:
+            return {first: self._search_one(first.counts, shape, {}, first.seed)}
         settings = self._settings()
-        warm_up()
+        warm_up(self._board(first.counts, shape, {}).scatter)
 
-        def solve(counts: tuple[int, ...]) -> Outcome:
-            return search(Evolution(self._board(counts, shape, {}), settings, seed))
+        def solve(job: _Job) -> Outcome:
+            return search(Evolution(self._board(job.counts, shape, {}), settings, job.seed))
 
         def describe_best() -> str:
             return f"best fitness {best:.4f}"
 
         solved, best = {}, 0.0
-        bar = progress_bar(self.verbose, len(problems), "grid")
+        bar = progress_bar(self.verbose, len(jobs), "grid")
         with self._threads() as map_jobs, bar as report:
-            for counts, outcome in zip(problems, map_jobs(solve, problems), strict=True):
-                solved[counts], best = outcome, max(best, outcome.history[-1])
+            for job, outcome in zip(jobs, map_jobs(solve, jobs), strict=True):
+                solved[job], best = outcome, max(best, outcome.history[-1])
                 report(len(solved), describe_best)
         return solved
 
     def _settings(self) -> Settings:
+        check_choice(self.seed_per_row, "seed_per_row", (False, True))
         return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
     def _board(self, counts: Any, shape: Shape | None, pins: Pins) -> Board:
         check_choice(self.goal, "goal", ("group", "scatter"))
         check_choice(self.neighbors, "neighbors", (8, 4))
+        check_choice(self.spare_cells, "spare_cells", ("auto", "last"))
         diagonals, scatter = bool(self.neighbors == 8), bool(self.goal == "scatter")
-        return build_board(np.array(counts), shape, pins, diagonals=diagonals, scatter=scatter)
+        move_spare = scatter and self.spare_cells == "auto"
+        return build_board(
+            np.array(counts),
+            shape,
+            pins,
+            diagonals=diagonals,
+            scatter=scatter,
+            move_spare=move_spare,
+        )
 
     @contextmanager
     def _threads(self) -> Iterator[Map]:

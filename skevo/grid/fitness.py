@@ -6,13 +6,21 @@ equal pairs when scattering.
 
 import numpy as np
 
-from skevo.grid.board import EMPTY, Board, neighbor_steps, paint, sorted_genes
+from skevo.grid.board import (
+    EMPTY,
+    Board,
+    gene_counts,
+    grid_shape,
+    neighbor_steps,
+    paint,
+    sorted_genes,
+)
 from skevo.utils.compiling import kernel
 
 
 @kernel()
 def neighbors_with(canvas: np.ndarray, cell: int, color: int, stride: int, diagonals: bool) -> int:
-    """How many neighbours of `cell` have `color`."""
+    """How many neighbours of `cell` have `color`. Empty cells are equal to nothing."""
     steps = neighbor_steps(stride)
     found = 0
     # Two loops of constant length unroll; unsigned indexes spare the test for negative ones.
@@ -21,7 +29,7 @@ def neighbors_with(canvas: np.ndarray, cell: int, color: int, stride: int, diago
     if diagonals:
         for corner in range(4, 8):
             found += canvas[np.uint64(cell + steps[corner])] == color
-    return found
+    return found * (color != EMPTY)
 
 
 @kernel()
@@ -36,8 +44,7 @@ def recolor(canvas: np.ndarray, cell: int, color: int, stride: int, diagonals: b
 def count_equal_pairs(canvas: np.ndarray, stride: int, diagonals: bool) -> int:
     twice = 0
     for cell in range(stride + 1, len(canvas) - stride - 1):
-        color = canvas[cell]
-        twice += (color != EMPTY) * neighbors_with(canvas, cell, color, stride, diagonals)
+        twice += neighbors_with(canvas, cell, canvas[cell], stride, diagonals)
     return twice // 2
 
 
@@ -52,10 +59,10 @@ def score_population(board: Board, population: np.ndarray) -> np.ndarray:
     return scores
 
 
-def count_pairs(board: Board) -> int:
-    """All pairs of neighbours, equal or not."""
+def count_pairs(board: Board, genes: np.ndarray | None = None) -> int:
+    """All pairs of neighbours, equal or not. Without `genes`, as if no free cell were spare."""
     one_color = np.minimum(board.blank, 0)
-    one_color[board.free] = 0
+    one_color[board.free] = 0 if genes is None else np.minimum(genes, 0)
     return count_equal_pairs(one_color, board.stride, board.diagonals)
 
 
@@ -68,7 +75,7 @@ def to_fitness(board: Board, score: np.ndarray | int, n_pairs: int) -> np.ndarra
 
 def score_bound(board: Board) -> int:
     """A score that no arrangement exceeds."""
-    if np.count_nonzero(board.counts) <= 1:
+    if np.count_nonzero(gene_counts(board)[1]) <= 1:
         return int(score_population(board, sorted_genes(board)[np.newaxis])[0])
     if board.scatter:
         return -count_equal_pairs(board.blank, board.stride, board.diagonals)
@@ -79,7 +86,7 @@ def score_bound(board: Board) -> int:
 
 def _most_pairs_among(sizes: np.ndarray, board: Board) -> np.ndarray:
     """The pairs inside the best blob of each size: a run, an octagon or a square."""
-    if 1 in (board.stride - 2, len(board.blank) // board.stride - 2):
+    if 1 in grid_shape(board):
         return sizes - 1
     if board.diagonals:
         return 4 * sizes - np.ceil(np.sqrt(28 * sizes - 12))

@@ -7,7 +7,7 @@ among the accidents of all the others.
 import numpy as np
 
 from skevo.grid.annealing import MAX_WORK, anneal_borders, anneal_swaps
-from skevo.grid.board import Board, colors_at, colors_present, paint, tally
+from skevo.grid.board import Board, colors_at, colors_present, grid_shape, paint, tally
 from skevo.grid.construction import cut_into_regions
 from skevo.grid.fitness import recolor
 from skevo.grid.randomness import below, new_stream, uniform
@@ -31,13 +31,19 @@ MAX_POOLED = 5
 
 
 @kernel()
+def work_for(genes: np.ndarray) -> int:
+    """The visits to cells that one call may spend on an individual."""
+    return min(WORK_PER_CELL * len(genes), MAX_WORK)
+
+
+@kernel()
 def improve(board: Board, genes: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
     """Genes at least as good as those given, and their gain in score."""
     stream = new_stream(seed)
     canvas = board.blank.copy()
     paint(canvas, board.free, genes)
     region_area = max(len(genes) / len(colors_present(board.counts)), MIN_REGION_AREA)
-    work_left = min(WORK_PER_CELL * len(genes), MAX_WORK)
+    work_left = work_for(genes)
     total_gain = 0
     while work_left > 0:
         gain, work = _rework_window(board, canvas, region_area, stream)
@@ -75,7 +81,7 @@ def _rework_window(
 def _window(board: Board, center: int, reach: int) -> np.ndarray:
     """The free cells, in row order, of a square around `center` that is pushed inside the grid."""
     stride = board.stride
-    height, width = len(board.blank) // stride - 2, stride - 2
+    height, width = grid_shape(board)
     n_rows, n_columns = min(2 * reach + 1, height), min(2 * reach + 1, width)
     top = max(min(center // stride - reach, height - n_rows + 1), 1)
     left = max(min(center % stride - reach, width - n_columns + 1), 1)

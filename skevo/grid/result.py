@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skevo.grid.names import label_text, well_name
 from skevo.grid.plotting import plot_grid, plot_history
+from skevo.utils.extras import import_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 # Of a larger grid only the corners are printed, as NumPy does.
 MAX_PRINTED_SIDE = 32
@@ -55,13 +58,33 @@ class GridResult:
             f"{self.total_pairs} neighbour pairs are equal\n{_format_grid(self.grid)}"
         )
 
+    def to_frame(self) -> "DataFrame":
+        """List the cells, in row order.
+
+        Returns
+        -------
+        frame : pandas.DataFrame
+            ``row`` and ``column`` count from 0, as in ``grid`` and ``fixed``. ``well`` is the
+            name on a plate, such as "B7". ``label`` is None for an empty cell.
+        """
+        pd = import_extra("pandas", "pandas")
+        frame = pd.DataFrame(np.ndindex(self.grid.shape), columns=["row", "column"])
+        frame["well"] = [well_name(*cell) for cell in np.ndindex(self.grid.shape)]
+        # Left to infer a dtype, pandas may turn None into NaN.
+        is_numeric = self.grid.dtype.kind in "biuf"
+        frame["label"] = pd.Series(self.grid.flatten(), dtype=None if is_numeric else object)
+        return frame
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the grid, in its own colours where the labels name colours.
+        """Draw the grid, with the coordinates of a plate.
+
+        Labels that name colours are drawn in them. Other labels are also written in their cells,
+        or numbered there and named in the legend if they are too long.
 
         Parameters
         ----------
         ax : matplotlib.axes.Axes, default=None
-            Where to draw. By default, in a new figure.
+            Where to draw. By default, in a new figure that is large enough to read.
 
         Returns
         -------
@@ -91,17 +114,12 @@ def _format_grid(grid: np.ndarray) -> str:
         if grid.shape[axis] > MAX_PRINTED_SIDE:
             corners = grid.take(np.r_[:PRINTED_EDGE, -PRINTED_EDGE:0], axis).astype(object)
             grid = np.insert(corners, PRINTED_EDGE, "...", axis)
-    rows = [[_format_label(label) for label in row] for row in grid]
+    rows = [[label_text(label) for label in row] for row in grid]
     width = max(_screen_width(text) for row in rows for text in row)
     return "\n".join(
         " ".join(text + " " * (width - _screen_width(text)) for text in row).rstrip()
         for row in rows
     )
-
-
-def _format_label(label: object) -> str:
-    text = "." if label is None else str(label)
-    return text if text.isprintable() and text.strip() else repr(text)
 
 
 def _screen_width(text: str) -> int:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_scalar
 
+from skevo.grid.balance import balance, find_quota, measure_imbalances
 from skevo.grid.board import CODE, Board, build_board, sorted_genes, to_grid
-from skevo.grid.breeding import SELECTIONS, count_elite, ranking, vary
+from skevo.grid.breeding import SELECTIONS, count_elite, vary
 from skevo.grid.construction import construct, cut_board
 from skevo.grid.fitness import count_pairs, score_bound, score_population, to_fitness
 from skevo.grid.local_search import improve
@@ -75,6 +76,16 @@ class Outcome(NamedTuple):
     stop_reason: str
 
 
+class Merit(NamedTuple):
+    """How good an individual is: the greater the better, and the score comes first."""
+
+    score: float
+    evenness: float  # Minus the imbalance; always 0 when grouping.
+
+
+WORST = Merit(-math.inf, -math.inf)
+
+
 class Evolution:
     """A population on a board. `map_jobs` may spread the local search over threads."""
 
@@ -89,7 +100,15 @@ class Evolution:
         self.map_jobs = map_jobs
         self.rng = np.random.default_rng(seed)
         self.n_pairs = count_pairs(board)
-        self.bound = score_bound(board)
+        self.bound = Merit(score_bound(board), 0)
+        self.quota = find_quota(board)
+
+    def merit(self, index: int) -> Merit:
+        return Merit(int(self.scores[index]), -int(self.imbalances[index]))
+
+    def ranking(self) -> np.ndarray:
+        """Indexes from the best down."""
+        return np.lexsort((self.imbalances, -self.scores))
 
     def populate(self, budget: Budget) -> None:
         """Start afresh; with fewer individuals only if the time runs out first."""
@@ -114,38 +133,51 @@ class Evolution:
         children = self.population[select(fitness, n_children + n_children % 2, n_elite, self.rng)]
         rates = float(settings.crossover_rate), float(settings.mutation_rate)
         vary(children, len(self.board.counts), *rates, new_seed(self.rng))
-        elite = self.population[ranking(self.scores)[:n_elite]]
+        elite = self.population[self.ranking()[:n_elite]]
         self._adopt(np.concatenate([elite, children[:n_children]]))
 
     def search_locally(self, budget: Budget) -> None:
         """Improve the leaders, and one other individual that may become one."""
-        leaders, others = np.split(ranking(self.scores), [N_LEADERS])
+        leaders, others = np.split(self.ranking(), [N_LEADERS])
         chosen = [*leaders, *self.rng.permutation(others)[:1]]
 
         def improve_one(job: tuple[int, int]) -> None:
             index, seed = job
-            if budget.seconds_left > 0 and self.scores[index] < self.bound:
-                self.population[index], gain = improve(self.board, self.population[index], seed)
-                self.scores[index] += gain
+            if budget.seconds_left > 0 and self.merit(index) < self.bound:
+                self._improve(index, seed)
 
         list(self.map_jobs(improve_one, [(index, new_seed(self.rng)) for index in chosen]))
+
+    def _improve(self, index: int, seed: int) -> None:
+        genes, score, imbalance = self.population[index], self.scores[index], 0
+        if score < self.bound.score:
+            genes, gain = improve(self.board, genes, seed)
+            score += gain
+        if self.quota is not None:
+            genes, gain, imbalance = balance(self.board, self.quota, genes, seed)
+            score += gain
+        if Merit(score, -imbalance) >= self.merit(index):
+            self.population[index] = genes
+            self.scores[index], self.imbalances[index] = score, imbalance
 
     def _adopt(self, population: np.ndarray) -> None:
         self.population = population
         self.scores = score_population(self.board, population)
+        self.imbalances = measure_imbalances(self.board, self.quota, population)
 
 
 class Plateau:
-    """Counts the scores in a row that have made no progress."""
+    """Counts the merits in a row that have made no progress."""
 
     def __init__(self, n_pairs: int) -> None:
         self.margin = MIN_PROGRESS * n_pairs
-        self.level = -math.inf
+        self.level = WORST
         self.length = 0
 
-    def extend(self, score: int) -> int:
-        if score > self.level + self.margin:
-            self.level, self.length = score, 0
+    def extend(self, merit: Merit) -> int:
+        gains = (new - old for new, old in zip(merit, self.level, strict=True))
+        if merit > self.level and max(gains) > self.margin:
+            self.level, self.length = merit, 0
         else:
             self.length += 1
         return self.length
@@ -153,23 +185,29 @@ class Plateau:
 
 def search(evolution: Evolution, report: Report = lambda done, describe_best: None) -> Outcome:
     """Run `evolution` to its end, and return the best grid of any generation."""
-    board, settings, n_pairs = evolution.board, evolution.settings, evolution.n_pairs
+    board, settings = evolution.board, evolution.settings
     budget = Budget(settings.max_iter, settings.max_time)
-    best_score, history = -n_pairs - 1, []
+    # Fitness does not see balance, so a perfect one is no reason to stop balancing.
+    balancing = settings.local_search and settings.target_fitness == 1
+    merit, history = WORST, []
     for stalled in _generations(evolution, budget):
-        leader = evolution.scores.argmax()
-        if evolution.scores[leader] > best_score:
-            best_score, best = int(evolution.scores[leader]), evolution.population[leader].copy()
-        history.append(float(to_fitness(board, best_score, n_pairs)))
+        leader = evolution.ranking()[0]
+        if evolution.merit(leader) > merit:
+            merit, best = evolution.merit(leader), evolution.population[leader].copy()
+            n_pairs = count_pairs(board, best)
+        history.append(float(to_fitness(board, int(merit.score), n_pairs)))
         report(len(history), lambda: f"fitness {history[-1]:.4f}")
-        unbeatable = best_score >= evolution.bound and not settings.is_plain
-        if unbeatable or history[-1] >= settings.target_fitness:
+        unbeatable = merit >= evolution.bound and not settings.is_plain
+        on_target = history[-1] >= settings.target_fitness
+        if unbeatable or (on_target and (stalled or not balancing)):
             reason: StopReason | None = StopReason.TARGET
         else:
             reason = StopReason.STALLED if stalled else budget.exhausted(len(history))
         if reason:
             break
-    return Outcome(to_grid(board, best), abs(best_score), n_pairs, np.array(history), str(reason))
+    # Where spare cells move, a better grid may have fewer pairs in all, and so a lower fitness.
+    rising = np.minimum.accumulate(history[::-1])[::-1].copy()
+    return Outcome(to_grid(board, best), abs(int(merit.score)), n_pairs, rising, str(reason))
 
 
 def _generations(evolution: Evolution, budget: Budget) -> Iterator[bool]:
@@ -184,11 +222,12 @@ def _generations(evolution: Evolution, budget: Budget) -> Iterator[bool]:
         while True:
             if settings.local_search:
                 evolution.search_locally(budget)
-            if generations.extend(evolution.scores.max()) >= patience:
+            merit = evolution.merit(evolution.ranking()[0])
+            if generations.extend(merit) >= patience:
                 break
             yield False
             evolution.breed()
-        yield restarts.extend(evolution.scores.max()) >= restarts_allowed
+        yield restarts.extend(merit) >= restarts_allowed
 
 
 def _patience(board: Board) -> float:
@@ -197,11 +236,15 @@ def _patience(board: Board) -> float:
 
 
 @cache
-def warm_up() -> None:
-    """Compile or load every kernel, so that no search pays for it out of `max_time`."""
-    board = build_board(np.array([2, 2]), None, {}, diagonals=True, scatter=False)
+def warm_up(scatter: bool) -> None:
+    """Compile or load a goal's kernels, so that no search pays for it out of `max_time`."""
+    board = build_board(np.array([2, 2]), None, {}, diagonals=True, scatter=scatter)
     with announce_compilation():
         genes = cut_board(board, 0)
         score_population(board, genes[np.newaxis])
         vary(genes[np.newaxis], 2, 0.0, 0.0, 0)
         improve(board, genes, 0)
+        quota = find_quota(board)
+        measure_imbalances(board, quota, genes[np.newaxis])
+        if quota is not None:
+            balance(board, quota, genes, 0)

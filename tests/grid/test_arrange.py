@@ -165,6 +165,8 @@ def test_input_of_the_wrong_type_is_refused(colors, fixed, cause):
         {"local_search": "no"},
         {"goal": "spread"},
         {"neighbors": 6},
+        {"spare_cells": "first"},
+        {"seed_per_row": "yes"},
         {"n_jobs": 0},
         {"verbose": -1},
     ],

@@ -1,5 +1,6 @@
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -136,3 +137,27 @@ def test_only_verbose_shows_a_bar(X, n_rows, capsys):
     shown = capsys.readouterr().err
     assert re.search(r"fitness 0\.\d{4}", shown)
     assert shown.count("\n") == 1
+
+
+def test_seeded_by_position_equal_rows_give_different_plates():
+    plates = np.tile(np.arange(24) % 6, (4, 1))
+    ga = ColorGridGA((4, 6), goal="scatter", random_state=0)
+    assert len(np.unique(ga.fit_transform(plates), axis=0)) == 1
+    Xt = ga.set_params(seed_per_row=True).fit_transform(plates)
+    assert len(np.unique(Xt, axis=0)) == 4
+    assert np.array_equal(ga.set_params(n_jobs=2).transform(plates[:3]), Xt[:3])
+
+
+def test_a_pickle_from_the_first_release_gains_the_newer_parameters():
+    ga = pickle.loads((Path(__file__).parents[1] / "stored/version_1/grid.pickle").read_bytes())
+    assert clone(ga).get_params() == ga.get_params()
+    assert (ga.spare_cells, ga.seed_per_row) == ("auto", False)
+    assert "spare_cells" not in repr(ga)
+
+
+def test_a_scatterer_from_the_first_release_still_leaves_spare_cells_last(X):
+    old = ColorGridGA(goal="scatter", max_iter=2, random_state=0).fit(X)
+    assert pickle.loads(pickle.dumps(old)).spare_cells == "auto"
+    del old.spare_cells, old.seed_per_row
+    ga = pickle.loads(pickle.dumps(old))
+    assert np.array_equal(ga.transform(X), clone(ga).fit(X).grids_.reshape(6, 16)[:, :14])

@@ -70,3 +70,53 @@ def test_without_matplotlib_only_plotting_fails_and_names_the_extra(monkeypatch)
     assert "2x2 grid" in str(result)
     with pytest.raises(ImportError, match="'plot' extra"):
         result.plot()
+
+
+def read_back(ax, shape):
+    """The label of each cell, as a reader of the plot finds it."""
+    entries = [text.get_text() for text in ax.get_legend().get_texts()] if ax.get_legend() else []
+    key = dict(entry.split(": ") for entry in entries if ": " in entry)
+    grid = np.full(shape, None)
+    for text in ax.texts:
+        grid[text.get_position()[::-1]] = key.get(text.get_text(), text.get_text())
+    return grid.tolist()
+
+
+@pytest.mark.parametrize("name", ["T{}", r"$\broken{{$ compound number {}"])
+def test_every_cell_of_a_plate_of_many_labels_can_be_identified(name):
+    grid = [[name.format((24 * row + column) % 72) for column in range(24)] for row in range(16)]
+    grid[3][5] = None
+    ax = showing(grid).plot()
+    ax.figure.canvas.draw()
+    assert read_back(ax, (16, 24)) == grid
+    assert "".join(text.get_text() for text in ax.get_yticklabels()) == "ABCDEFGHIJKLMNOP"
+    assert [text.get_text() for text in ax.get_xticklabels()] == [*map(str, range(1, 25))]
+    assert min(text.get_size() for text in ax.texts) >= 5.99
+    assert max(text.get_window_extent().width for text in ax.texts) < ax.bbox.width / 24
+    assert ax.figure.bbox.contains(*ax.get_tightbbox().max)
+
+
+@pytest.mark.parametrize("labels", [[1, "1"], ["gray", "grey"]])
+def test_labels_that_look_alike_are_told_apart(labels):
+    assert len({text.get_text() for text in showing([labels]).plot().texts}) == 2
+
+
+def test_a_given_figure_keeps_its_size():
+    figure, ax = plt.subplots(figsize=(3, 2))
+    showing(np.arange(96).reshape(8, 12)).plot(ax)
+    assert figure.get_size_inches().tolist() == [3, 2]
+
+
+def test_the_frame_lists_each_cell():
+    frame = showing([["a", None], ["b", "$c$"]]).to_frame()
+    assert frame.to_dict("list") == {
+        "row": [0, 0, 1, 1],
+        "column": [0, 1, 0, 1],
+        "well": ["A1", "A2", "B1", "B2"],
+        "label": ["a", None, "b", "$c$"],
+    }
+
+
+def test_rows_after_z_take_more_letters():
+    wells = showing(np.zeros((703, 1))).to_frame()["well"]
+    assert wells[[25, 26, 31, 52, 701, 702]].tolist() == ["Z1", "AA1", "AF1", "BA1", "ZZ1", "AAA1"]

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from skevo import ColorGridGA
+from skevo.grid.balance import measure_imbalances
 from skevo.grid.board import EMPTY, build_board, sorted_genes, to_grid
 from skevo.grid.fitness import score_bound, score_population
 from skevo.grid.search import Evolution, Settings
@@ -44,7 +45,9 @@ def test_every_individual_keeps_its_counts_and_pins_and_knows_its_score(seed, re
     rng = np.random.default_rng(seed)
     counts, shape, pins = random_problem(rng, max_side=11)
     neighbors, scatter = int(rng.choice([4, 8])), seed % 2 == 0
-    board = build_board(counts, shape, pins, diagonals=neighbors == 8, scatter=scatter)
+    board = build_board(
+        counts, shape, pins, diagonals=neighbors == 8, scatter=scatter, move_spare=seed % 4 == 0
+    )
     settings = Settings(**random_settings(rng))
     evolution, budget = Evolution(board, settings, seed), Budget(None, None)
     evolution.populate(budget)
@@ -58,6 +61,8 @@ def test_every_individual_keeps_its_counts_and_pins_and_knows_its_score(seed, re
             assert all(codes[cell] == code for cell, code in pins.items())
             equal, _ = recount(np.where(codes == EMPTY, None, codes), neighbors)
             assert score == (-equal if scatter else equal)
+        imbalances = measure_imbalances(board, evolution.quota, evolution.population)
+        assert np.array_equal(evolution.imbalances, imbalances) and imbalances.min() >= 0
         assert evolution.scores.max() >= best or settings.elite_ratio == 0
         best = evolution.scores.max()
 
@@ -82,7 +87,10 @@ def test_the_search_finds_the_exhaustive_optimum_and_the_bound_is_never_below_it
     rng = np.random.default_rng(seed)
     counts, shape, pins = random_problem(rng, max_side=3)
     neighbors, goal = int(rng.choice([4, 8])), str(rng.choice(["group", "scatter"]))
-    board = build_board(counts, shape, pins, diagonals=neighbors == 8, scatter=goal == "scatter")
+    scatter = goal == "scatter"
+    board = build_board(
+        counts, shape, pins, diagonals=neighbors == 8, scatter=scatter, move_spare=scatter
+    )
     everything = np.array([*set(itertools.permutations(sorted_genes(board)))], dtype=np.int32)
     optimum = score_population(board, everything).max()
     fixed = {cell: None if code == EMPTY else code for cell, code in pins.items()}
