@@ -157,7 +157,6 @@ def print_sizes(problems):
         return ColorGridGA(random_state=0).fit(rows[:1]).score(rows)
 
     calls = {
-        "Scatter 16x16, 4 equal colours": partial(arrange, [64] * 4, goal="scatter"),
         "1,000 random rows of 4x4, 4 colours": partial(score_rows, 4),
         "1,000 random rows of 8x8, 4 colours": partial(score_rows, 8),
         "256x256, 8 colours, one generation": partial(arrange, [8192] * 8, max_iter=1),
@@ -176,7 +175,43 @@ def print_sizes(problems):
         print(f"| {name} | {remembered(name, partial(profile, call))} |", flush=True)
 
 
+PLATES = {
+    "8x12, 6 controls and 9 labels of 10": ((8, 12), [6] + [10] * 9),
+    "8x12, 5 labels of 19 or 20": ((8, 12), [20] + [19] * 4),
+    "5x6, 2 labels of 6": ((5, 6), [6, 6]),
+    "16x24, 2 labels of 16 and 70 of 5": ((16, 24), [16, 16] + [5] * 70),
+    "32x48, 16 labels of 96": ((32, 48), [96] * 16),
+    "16x16, 4 labels of 64": ((16, 16), [64] * 4),
+    "8x12, 3 labels of 32": ((8, 12), [32] * 3),
+}
+
+
+def print_plates(problems):
+    """Scattering from both starts, over ten seeds each."""
+
+    def is_balanced(grid):
+        labels = set(grid.flat) - {None}
+        return all(np.ptp((grid == label).sum(axis)) <= 1 for label in labels for axis in (0, 1))
+
+    def profile(shape, counts):
+        gas = [
+            ColorGridGA(shape, goal="scatter", init=init, random_state=seed)
+            for init in ("auto", "random")
+            for seed in range(10)
+        ]
+        results, seconds = timed(lambda: [ga.arrange(counts) for ga in gas])
+        pairs = np.mean([result.equal_pairs for result in results])
+        balanced = sum(is_balanced(result.grid) for result in results)
+        return f"{pairs:g} | {balanced} of {len(gas)} | {seconds / len(gas):.3f} s"
+
+    ColorGridGA(goal="scatter").arrange([2, 2])  # Scattering has kernels of its own to compile.
+    print("| Plate | Equal pairs | Balanced | Time |\n|---|---|---|---|")
+    for name, plate in PLATES.items():
+        print(f"| {name} | {remembered(name, partial(profile, *plate))} |", flush=True)
+
+
 SUITES = {
+    "plates": print_plates,
     "sizes": print_sizes,
     "seeds": print_seeds,
     "budgets": partial(print_table, methods=BUDGETS),

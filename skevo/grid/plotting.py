@@ -50,7 +50,7 @@ def plot_grid(grid: np.ndarray, title: str, ax: "Axes | None") -> "Axes":
     colors_suffice = distinct and (all_named or max(grid.shape) > MAX_RULED_SIDE)
     # The side of a cell, in points.
     figure: Any = ax.figure
-    cell = min(ax.bbox.size[::-1] / grid.shape) * POINTS_PER_INCH / figure.dpi
+    cell = min(np.divide(ax.bbox.size[::-1], grid.shape)) * POINTS_PER_INCH / figure.dpi
     numbered = False
     if not colors_suffice and grid.size <= MAX_MARKED_CELLS:
         per_inch = POINTS_PER_INCH / max(grid.shape) * may_resize
@@ -136,11 +136,11 @@ def _mark_cells(
     ax: "Axes", codes: np.ndarray, marks: list[str], colors: list[Color], size: float
 ) -> None:
     darkness = np.array([alpha * (1 - np.dot(rgb, LUMA)) for *rgb, alpha in colors])
-    style = {"ha": "center", "va": "center", "size": size, "clip_on": True, "in_layout": False}
+    style = dict(AS_TYPED, ha="center", va="center", size=size, clip_on=True, in_layout=False)
     for (row, column), code in np.ndenumerate(codes):
         if code != EMPTY:
             ink = "white" if darkness[code] > 0.5 else "black"
-            ax.text(column, row, marks[code], color=ink, **(style | AS_TYPED))
+            ax.text(column, row, marks[code], color=ink, **style)
 
 
 def _add_coordinates(ax: "Axes", shape: tuple[int, ...], cell: float) -> None:

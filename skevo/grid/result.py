@@ -35,7 +35,7 @@ class GridResult:
     total_pairs : int
         All pairs of neighbours. An empty cell is in none.
     history : ndarray of shape (n_iter,)
-        The best fitness so far, after each generation.
+        The best fitness so far, after each generation. It never falls.
     n_iter : int
         The generations run, counting the first population.
     stop_reason : str

@@ -213,7 +213,6 @@ def search(evolution: Evolution, report: Report = lambda done, describe_best: No
 def _generations(evolution: Evolution, budget: Budget) -> Iterator[bool]:
     """Advance a generation at a time, without end. Yield whether the search has stalled."""
     settings = evolution.settings
-    patience = math.inf if settings.is_plain else _patience(evolution.board)
     restarts_allowed = 0 if settings.max_time is None else FRUITLESS_RESTARTS
     restarts = Plateau(evolution.n_pairs)
     while True:
@@ -223,14 +222,19 @@ def _generations(evolution: Evolution, budget: Budget) -> Iterator[bool]:
             if settings.local_search:
                 evolution.search_locally(budget)
             merit = evolution.merit(evolution.ranking()[0])
-            if generations.extend(merit) >= patience:
+            if generations.extend(merit) >= _patience(evolution, merit):
                 break
             yield False
             evolution.breed()
         yield restarts.extend(merit) >= restarts_allowed
 
 
-def _patience(board: Board) -> float:
+def _patience(evolution: Evolution, merit: Merit) -> float:
+    if evolution.settings.is_plain:
+        return math.inf
+    if merit.score >= evolution.bound.score:  # Only balance is left, which comes soon or never.
+        return PATIENCE_LIMITS[0]
+    board = evolution.board
     width, n_colors = math.sqrt(len(board.free)), len(board.counts)
     return float(np.clip(PATIENCE_PER_WIDTH_AND_COLOR * width * n_colors, *PATIENCE_LIMITS))
 
