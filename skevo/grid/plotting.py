@@ -136,11 +136,11 @@ def _mark_cells(
     ax: "Axes", codes: np.ndarray, marks: list[str], colors: list[Color], size: float
 ) -> None:
     darkness = np.array([alpha * (1 - np.dot(rgb, LUMA)) for *rgb, alpha in colors])
-    style = dict(AS_TYPED, ha="center", va="center", size=size, clip_on=True, in_layout=False)
+    style: dict[str, Any] = {"ha": "center", "va": "center", "clip_on": True, "in_layout": False}
     for (row, column), code in np.ndenumerate(codes):
         if code != EMPTY:
             ink = "white" if darkness[code] > 0.5 else "black"
-            ax.text(column, row, marks[code], color=ink, **style)
+            ax.text(column, row, marks[code], color=ink, size=size, **style, **AS_TYPED)
 
 
 def _add_coordinates(ax: "Axes", shape: tuple[int, ...], cell: float) -> None:
