@@ -29,9 +29,9 @@ from skevo.search.objective import EXACT_MISFIT, FULL_STEPS, Fit, sizes_of
 from skevo.search.scoring.scorer import Candidate, Written
 from skevo.utils.budget import Budget
 
-# A long table starts so near the optimum that a few steps do, and its front is thinned.
+# A candidate starts so near the optimum that a few steps do. A long table's front is thinned.
 EVALUATED_ROWS = 200_000
-EVALUATIONS = (2, 60)
+EVALUATIONS = (2, 8)
 MOST_FORMULAS_ON_LONG_TABLES = 12
 SECONDS_PER_ROW = 2e-5  # about what all the last fits take, on top of
 LEAST_RESERVE = 0.08  # seconds

@@ -133,20 +133,16 @@ class IslandSearch:
 
     def _gather(self, result: IslandResult) -> bool:
         """Take in an island's result; say whether it was progress."""
-        hall_of_fame, effort = self.leaderboard.hall_of_fame, self.effort
+        hall_of_fame = self.leaderboard.hall_of_fame
         before = hall_of_fame.champion
         for candidate in result.candidates:
             hall_of_fame.admit(candidate)
         for rival in result.rivals:
             hall_of_fame.admit_as_rival(rival)
         self.migrants += result.migrants
-        effort.n_islands += 1
-        effort.n_generations += result.n_generations
-        effort.work += result.work
-        self._note_champion()
         is_progress = before.score - hall_of_fame.champion.score > PROGRESS_NATS
-        if is_progress:
-            effort.work_at_progress = effort.work
+        self.effort.note_island(result.work, result.n_generations, is_progress)
+        self._note_champion()
         return is_progress
 
     def _note_champion(self) -> None:

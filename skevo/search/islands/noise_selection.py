@@ -12,20 +12,28 @@ from skevo.search.islands.problem import Problem
 from skevo.search.scoring.scorer import Candidate
 from skevo.search.work import WorkCounter
 
-MOST_PILOTS = 4  # formulas that each model is tried with; the best under one is high under all
-REESTIMATIONS = 3  # The noise and the pilot each improve the other.
+MOST_PILOTS = 4  # formulas that each model is tried with
 
 
 def likeliest_noise(problem: Problem, ranked: Sequence[Candidate], counter: WorkCounter) -> Noise:
     """`ranked` holds the best candidates under the present noise, best first."""
     plain = replace(problem, noise=Noise(Likelihood()))
     scorer, trials = plain.scorer(counter), [(math.inf, plain.noise)]
-    for candidate in ranked[:MOST_PILOTS]:
+    for candidate in _pilots(ranked):
         if found := scorer.score(candidate.model):
             trials.append((found.score - math.log(PRIORS[CONSTANT]), plain.noise))
             for estimate in (Noise.growing, Noise.heavy_tailed):
                 trials += _trial(plain, estimate, found, counter)
     return min(trials, key=lambda trial: trial[0])[1]
+
+
+def _pilots(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """The best, then the best with fewer weights, and so on: the wrong noise buys extra weights."""
+    pilots = list(ranked[:1])
+    for candidate in ranked:
+        if candidate.n_weights < pilots[-1].n_weights:
+            pilots.append(candidate)
+    return pilots[:MOST_PILOTS]
 
 
 def _trial(
@@ -34,7 +42,7 @@ def _trial(
     pilot: Candidate | None,
     counter: WorkCounter,
 ) -> Iterator[tuple[float, Noise]]:
-    for _ in range(REESTIMATIONS):
+    for _ in range(2):  # The noise and the pilot each improve the other.
         if pilot:
             noise = estimate(problem.sample, program_of(pilot))
             pilot = replace(problem, noise=noise).scorer(counter).score(pilot.model)

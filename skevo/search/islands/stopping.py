@@ -17,18 +17,25 @@ PLAIN_COMPLEXITY, PLAIN_WEIGHTS, PATIENCE_PER_EXCESS = 22, 3, 40e3
 
 
 class Effort:
-    """What has been spent so far."""
+    """What has been spent so far. Only the islands' work can be `idle`, or lead to progress."""
 
     def __init__(self) -> None:
-        self.work = self.work_at_progress = 0.0
+        self.work = self.work_at_progress = self.idle = 0.0
         self.n_islands = self.n_generations = 0
+
+    def note_island(self, work: float, n_generations: int, is_progress: bool) -> None:
+        self.n_islands += 1
+        self.n_generations += n_generations
+        self.work += work
+        self.idle += work
+        if is_progress:
+            self.work_at_progress, self.idle = self.work_at_progress + self.idle, 0.0
 
     def stop_reason(
         self, champion: Candidate, objective: Objective, budget: Budget
     ) -> StopReason | None:
         """Why to stop, the clock aside; None to go on."""
-        idle = self.work - self.work_at_progress
-        if champion.is_exact and idle >= PATIENCE_PER_EXCESS * _excess(champion):
+        if champion.is_exact and self.idle >= PATIENCE_PER_EXCESS * _excess(champion):
             return StopReason.TARGET
         if budget.max_iter is not None:
             return StopReason.MAX_ITER if self.n_generations >= budget.max_iter else None
@@ -40,7 +47,7 @@ class Effort:
             return None
         patience = LEAST_PATIENCE + PATIENCE_PER_ROW * objective.n_rows
         patience *= 1 + PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
-        is_stalled = idle > max(patience, 2 * self.work_at_progress)
+        is_stalled = self.idle > max(patience, 2 * self.work_at_progress)
         return StopReason.STALLED if is_stalled else None
 
 

@@ -12,14 +12,14 @@ import numpy as np
 from skevo.expression.editing import with_free_coefficients
 from skevo.expression.normal_form import Input, Sum, number
 from skevo.expression.numbers import ONE, Constant, constant
-from skevo.expression.vertex import FormulaVertex
+from skevo.expression.vertex import FormulaVertex, weights_of
 from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import FULL_STEPS, Fit, Linearization, Objective
 from skevo.search.scoring.prior import Prior
 from skevo.search.scoring.snapping import Snapper
 
-NEGLIGIBLE_ROWS = 0.02  # A fit ends once a step removes less than this many rows' worth of error.
+NEGLIGIBLE_ROWS = 1e-3  # A fit ends once a step removes less than this many rows' worth of error.
 SHARP = 1e-8  # Below this misfit, errors are likely to be rounding, and so relative to y.
 EXACT_FLOAT64_MISFIT = 1e-22  # what is left in numbers that were written with twelve digits
 EXACT_FLOAT32_MISFIT = 1e-13  # and in those with seven
@@ -58,6 +58,10 @@ class Candidate:
     @property
     def complexity(self) -> int:
         return self.written.tree.complexity if self.written else self.formula.complexity
+
+    @property
+    def n_weights(self) -> int:
+        return len(weights_of(self.written.tree) if self.written else self.formula.weights)
 
     @property
     def model(self) -> Sum | Written:
