@@ -31,7 +31,8 @@ from skevo.utils.budget import Budget
 
 # A candidate starts so near the optimum that a few steps do. A long table's front is thinned.
 EVALUATED_ROWS = 200_000
-EVALUATIONS = (2, 8)
+MOST_EVALUATIONS = 8
+MOST_REWEIGHTED_EVALUATIONS = 60  # The search rounded the loss's kink far more.
 MOST_FORMULAS_ON_LONG_TABLES = 12
 SECONDS_PER_ROW = 2e-5  # about what all the last fits take, on top of
 LEAST_RESERVE = 0.08  # seconds
@@ -116,7 +117,8 @@ class Finisher:
             # The errors left are rounding, which is relative: large rows must not drown small ones.
             sizes = sizes_of(rows.y)
             rows, likelihood = replace(rows, sizes=sizes / sizes.min()), Likelihood()
-        n_evaluations = int(np.clip(EVALUATED_ROWS // len(rows), *EVALUATIONS))
+        most = MOST_EVALUATIONS if likelihood.is_quadratic else MOST_REWEIGHTED_EVALUATIONS
+        n_evaluations = int(np.clip(EVALUATED_ROWS // len(rows), 2, most))
         start, written = _tidied(candidate.formula), candidate.written or self._centred(candidate)
         records = []
         for is_refitted in (True, False):

@@ -60,7 +60,9 @@ class Monitor:
         return observe
 
     def history(self) -> dict[str, NDArray[Any]]:
-        champions = self.search.champions
+        champions, end = list(self.search.champions), self.search.effort.n_generations
+        if champions[-1][0] < end:
+            champions.append((end, champions[-1][1]))
         formulas = [self._measured(formula) for _, formula in champions]
         return {
             "generation": np.array([generation for generation, _ in champions]),

@@ -20,7 +20,7 @@ from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, factorize
 
-FAR_OFFSET = 5.0  # ranges between a column and zero, at which a line's weights begin to cancel
+FAR_OFFSET = 8.0  # ranges between a column and zero, at which a line's weights begin to cancel
 
 
 def origins_of(X: Floats) -> dict[int, float]:

@@ -19,6 +19,7 @@ from skevo.expression.skeleton import Hole, holes_in
 from skevo.expression.vertex import FormulaVertex, operation, with_values
 from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
 from skevo.fitting.evidence import Residuals, log_evidence
+from skevo.fitting.last_fit import UNDETERMINED
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
 from skevo.kernels.instructions import Floats
@@ -31,6 +32,7 @@ DOUBTFUL_MISFIT = 0.1  # A fit this poor is a trend, not a law.
 ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
 SEARCH_TOLERANCE = 0.01  # A child's fit ends once a step gains less than this share.
 SMOOTHING = 0.5  # A loss's kink must be well rounded before a quadratic model means much.
+MOST_LEVERAGE = 0.98  # Up to here, a row's residual still tells something.
 SHORT_STEPS = 6  # enough to tell whether a formula has promise
 FULL_STEPS = 30  # enough to converge from a fair start
 PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
@@ -222,6 +224,7 @@ class Objective:
         misfit = fit.misfit
         if variance := self._likelihood.profiled(data, data.y - linearization.values[-1]):
             misfit = variance / self._unit**2
+        misfit += self._unchecked(linearization)
         if data.known_deviation:
             known = (data.known_deviation / self._unit) ** 2 / self._total_weight
         residuals = Residuals(
@@ -260,6 +263,22 @@ class Objective:
         residuals = linearization.residuals
         sums, weights = np.bincount(points, scale * residuals), np.bincount(points, scale * scale)
         return float(1 - np.nansum(sums * sums / weights) / (residuals @ residuals))
+
+    def _unchecked(self, linearization: "Linearization") -> float:
+        """The misfit of a constant on the rows of whose size the other rows say nothing.
+
+        Among all shapes one can always be bent to meet an outlier, and it then ruins predictions.
+        """
+        basis, counts = linearization.jacobian.basis, self._data.counts
+        freedom = 1 - np.einsum("ij,ij->j", basis, basis) / counts
+        variance = linearization.fit.misfit / max(self._data.n_measurements - len(basis), 1)
+        is_alone = (freedom < UNDETERMINED) | (freedom * self._deviations < variance)
+        return float(self._deviations[is_alone & (freedom < 1 - MOST_LEVERAGE)].sum())
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        """Each row's share in the misfit of a constant."""
+        return (self.scale * (self._data.y - np.median(self._data.y))) ** 2
 
     def _compile(self, formula: Sum) -> Compiled:
         return Compiled(formula, self.skeleton)

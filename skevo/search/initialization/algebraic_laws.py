@@ -25,6 +25,7 @@ from skevo.search.work import WorkCounter
 MOST_ROWS = 96  # A cliff shows on few rows, and the time grows with them.
 # The degree of a polynomial, and the most terms to offer: low degrees are the commoner.
 SIZES = ((2, 100), (2, 100), (3, 60), (3, 150), (4, 80), (4, 250), (6, 200))
+FORMS = (Regression.sums, Regression.quotients, Regression.quadratic_roots)
 PARSIMONIES = (0.1, 0.5, 1.5)  # Which one lets the true terms in first differs from law to law.
 
 
@@ -40,7 +41,7 @@ def algebraic_laws(
     while True:
         which = rng.randrange(len(transforms)) * (coin(rng) or coin(rng))  # y itself most often
         terms = polynomial(atoms(families[which]), *rng.choice(SIZES))
-        form = Regression.quotients if coin(rng) else Regression.sums
+        form = rng.choice(FORMS[:2] if which else FORMS)
         if form is Regression.quotients and coin(rng):  # The divisor need hold no constant.
             terms = terms[np.roll(np.arange(len(terms)), -rng.randint(0, len(inputs) + 2))]
         regression = Regression(targets[which], terms, rng.choice(PARSIMONIES), counter)

@@ -1,4 +1,4 @@
-"""Sums and quotients of library terms, by sparse regression."""
+"""Sums, quotients and roots of library terms, by sparse regression."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skevo.expression.normal_form import Sum, Term, add, multiply, product
-from skevo.expression.numbers import MINUS_ONE, ONE
+from skevo.expression.numbers import HALF, MINUS_ONE, ONE
 from skevo.kernels.instructions import Floats, Integers
 from skevo.kernels.sparse import select
 from skevo.search import work
@@ -58,6 +58,18 @@ class Regression:
             if above and below:
                 divisor = add([*self.terms.build(0).terms, *below])
                 yield product(1.0, (add(above), ONE), (divisor, MINUS_ONE))
+
+    def quadratic_roots(self) -> Iterator[Sum]:
+        """y = B + sqrt(B**2 + A), from the linear y**2 = A + 2*y*B."""
+        y = self.target.values
+        for free, half in self._solutions(y * y, 2 * y):
+            if free and half:
+                square = [
+                    multiply(a.coefficient * b.coefficient, a.factors + b.factors)
+                    for a in half
+                    for b in half
+                ]
+                yield add([*half, multiply(1.0, [(add(square + free), HALF)])])
 
     def _solutions(
         self, wanted: Floats, multiplier: Floats | None

@@ -147,9 +147,8 @@ class IslandSearch:
 
     def _note_champion(self) -> None:
         champion, (generation, last) = self.leaderboard.champion, self.champions[-1]
-        if champion is not last:
-            # The same shape under another noise is no new leader, nor is one that led for no time.
-            is_same = champion.formula.shape == last.formula.shape
-            if is_same or (generation == self.effort.n_generations and len(self.champions) > 1):
-                self.champions.pop()
-            self.champions.append((generation if is_same else self.effort.n_generations, champion))
+        now = max(self.effort.n_generations, 1)
+        if champion.formula.shape == last.formula.shape:  # It has only been fitted afresh.
+            self.champions[-1] = generation, champion
+        else:
+            self.champions = [*(each for each in self.champions if each[0] < now), (now, champion)]

@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 from skevo.expression.editing import inner_sums
-from skevo.expression.normal_form import Base, Call, Input, Sum, Term
+from skevo.expression.normal_form import Base, Call, Input, Sum, Term, is_number
 from skevo.expression.numbers import Constant
 from skevo.expression.operators import fcos, fsin
 from skevo.search.constraints.dimensional_analysis import implied_powers
@@ -30,6 +30,7 @@ PER_COMPLEXITY = 0.05  # nats, to break ties in favour of the shorter printed fo
 CLAIM = 5.3
 PER_DIGIT = 1.5  # nats for each factor of e in a numerator or denominator
 IRRATIONAL = 1.9
+NO_RELATION = 0.7  # nats: even odds that y depends on no column, a result that nobody publishes
 IMPLIED_POWER = 1.5  # nats saved, beside the choice of column, by a power that the units demand
 
 _YES_OR_NO = ("yes", "no")
@@ -192,6 +193,9 @@ class Prior:
         return self.cost(formula) + len(formula.weights) * math.log(n_rows / min(misfit, 1)) / 2
 
     def _cost(self, formula: Sum) -> float:
+        if is_number(formula):
+            value = formula.terms[0].coefficient
+            return NO_RELATION + (constant_cost(value) if type(value) is Constant else 0)
         derivation = Derivation(formula, self.n_inputs)
         genres = [*map(sum, zip(*map(self.frequencies.nats, derivation.choices), strict=True))]
         least = min(genres)

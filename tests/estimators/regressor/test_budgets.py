@@ -22,7 +22,7 @@ def test_a_million_rows_are_searched_on_a_sample_and_fitted_in_full(million_rows
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert max(len(task.problem.pool) for task in local_islands) < 10_000
+    assert max(len(task.problem.sample) for task in local_islands) < 10_000
     assert peak < 10 * X.nbytes
     assert formula.loss == pytest.approx(formula.target_mse(X, y))
     assert formula.weights == pytest.approx([1.37], abs=3e-4)

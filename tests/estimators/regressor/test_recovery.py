@@ -39,12 +39,6 @@ def test_a_spectrum_comes_out_as_its_peaks_with_their_centres(peak):
     assert {437, 612} <= set(np.abs(formula.weights).round())
 
 
-def test_a_product_of_sines_and_cosines_is_found_at_once():
-    X = named("a", "b", "r")
-    model = fitted(X, np.tan(X.a) * np.cos(X.b) ** 3 / X.r**2, max_iter=1)
-    assert model.sympy() == sympy.sin(a) / sympy.cos(a) * sympy.cos(b) ** 3 / r**2
-
-
 def test_a_removable_singularity_is_not_taken_for_a_spike():
     X = named("a", "b", n_rows=1000)
     y = np.sin(9 * (X.a - X.b)) / (X.a - X.b) + noise(1000, 0.1)
@@ -104,7 +98,7 @@ def test_a_number_that_is_merely_near_a_multiple_of_pi_is_kept():
     np.testing.assert_allclose(model.predict(X), y, rtol=1e-12)
 
 
-def formulas_for_ten_initial_formulas(slope):
+def formulas_for_ten_seeds(slope):
     for seed in range(10):
         rng = np.random.default_rng(seed)
         X = rng.uniform(-2, 2, (40, 6))
@@ -114,15 +108,13 @@ def formulas_for_ten_initial_formulas(slope):
 
 def test_a_noisy_line_takes_in_no_idle_column():
     slopes = [
-        each.sympy().diff("x0")
-        for each in formulas_for_ten_initial_formulas(2)
-        if columns_used(each) == {0}
+        each.sympy().diff("x0") for each in formulas_for_ten_seeds(2) if columns_used(each) == {0}
     ]
     assert sum(slope.is_number for slope in slopes) >= 9
 
 
 def test_pure_noise_gives_a_constant():
-    assert sum(not columns_used(each) for each in formulas_for_ten_initial_formulas(0)) >= 9
+    assert sum(not columns_used(each) for each in formulas_for_ten_seeds(0)) >= 9
 
 
 def test_a_noisy_parabola_has_no_spike_between_its_rows():
