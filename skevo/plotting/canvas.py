@@ -1,6 +1,7 @@
-"""What the displays share: colours, new axes, and an axis of losses."""
+"""What the displays share: colours, new axes, a formula as a title, and an axis of losses."""
 
 import math
+import textwrap
 from types import ModuleType
 from typing import Any
 
@@ -8,13 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from skevo.expression.io.text import to_short_text
 from skevo.kernels.instructions import Floats
+from skevo.model.tree import FormulaTree
 from skevo.utils.extras import import_extra
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
+GREEN, PURPLE, ORANGE = "#009E73", "#CC79A7", "#E69F00"
 LITERAL_TEXT = {"parse_math": False, "usetex": False}  # A column's name may hold $ or \.
 CURVE_INCHES = (5.0, 3.4)
+
+SHOWN_DIGITS = 3
+TITLE_CHARACTERS = 52  # a line
+TITLE_LINES = 3
 
 ROUNDING_LOSS = 1e-24  # as a share of the largest loss
 LEAST_LOGARITHMIC_RATIO = 10
@@ -36,6 +44,21 @@ def fitted_attribute(estimator: Any, name: str) -> Any:
             f"Expected a SymbolicRegressor, but {type(estimator).__name__} has no {name}."
         )
     return getattr(estimator, name)
+
+
+def short_text(formula: FormulaTree) -> str:
+    return to_short_text(formula.base, formula.feature_names, SHOWN_DIGITS)
+
+
+def wrapped(text: str, characters: int, lines: int) -> str:
+    return textwrap.fill(
+        text, characters, max_lines=lines, placeholder=" …", break_on_hyphens=False
+    )
+
+
+def set_formula_title(ax: Any, formula: FormulaTree) -> None:
+    title = wrapped(short_text(formula), TITLE_CHARACTERS, TITLE_LINES)
+    ax.set_title(title, fontsize="medium", **LITERAL_TEXT)
 
 
 def set_up_curve_axes(ax: Any, xlabel: str, losses: ArrayLike) -> Floats:
@@ -69,5 +92,7 @@ def _add_floor(ax: Any, smallest: float, largest: float) -> float:
     labels = ["≈ 0", *(rf"$\mathdefault{{10^{{{decade}}}}}$" for decade in decades)]
     ax.set_yticks([floor, *(10.0**decade for decade in decades)], labels)
     ax.set_yticks([], minor=True)
+    if len(decades) == 2:  # One tick alone would give no scale.
+        ax.update_datalim([(0, 10.0**high)], updatex=False)
     ax.axhline(floor, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
     return floor

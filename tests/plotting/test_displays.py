@@ -22,12 +22,6 @@ DISPLAYS = [ParetoFrontDisplay, FormulaTreeDisplay, SearchProgressDisplay]
 BROKEN_MATHTEXT = r"$\nonsense^$"
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def model():
     rng = np.random.default_rng(0)
@@ -36,10 +30,10 @@ def model():
     return SymbolicRegressor(max_iter=3, random_state=0).fit(X, y)
 
 
-def front_with(losses, text="x"):
+def front_with(losses, text="x", expected=None):
     trees = [FormulaTree.parse(text + " + 1" * i, ["x"]).base for i in range(len(losses))]
-    pairs = zip(trees, losses, strict=True)
-    records = [Record(tree, ("x",), loss=loss, expected_loss=loss) for tree, loss in pairs]
+    figures = zip(trees, losses, expected or losses, strict=True)
+    records = [Record(tree, ("x",), loss=loss, expected_loss=new) for tree, loss, new in figures]
     return ParetoFront(map(FormulaTree, records), len(losses) - 1)
 
 
@@ -95,6 +89,21 @@ def test_the_scale_suits_the_losses(losses, scale):
     display = ParetoFrontDisplay(front_with(losses)).plot()
     assert display.ax_.get_yscale() == scale
     assert display.line_.get_ydata().tolist() == losses
+
+
+@pytest.mark.parametrize("wild", [1e3, 1e40, np.inf])
+@pytest.mark.parametrize("exact", [0.0, 1e-29])
+def test_a_member_that_interpolates_leaves_the_others_in_place(exact, wild):
+    display = ParetoFrontDisplay(front_with([30, 0.2, exact], expected=[36, 0.3, wild])).plot()
+    assert display.line_.get_ydata()[:2].tolist() == [30, 0.2]
+    np.testing.assert_array_equal(display.expected_line_.get_ydata(), [36, 0.3, np.nan])
+    assert display.off_scale_.get_xdata().tolist() == [display.front[2].complexity]
+    assert display.ax_.get_ylim()[1] < 200
+
+
+def test_a_member_that_interpolates_shows_its_loss_on_new_rows():
+    display = ParetoFrontDisplay(front_with([30, 0.0], expected=[36, 5])).plot()
+    assert display.expected_line_.get_ydata().tolist() == [36, 5]
 
 
 def test_a_long_formula_is_cut_to_fit_above_the_front():
