@@ -31,7 +31,12 @@ from skevo.model.front import ParetoFront, Rivals
 from skevo.model.summary import Summary
 from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning
-from skevo.plotting import FormulaTreeDisplay, ParetoFrontDisplay, SearchProgressDisplay
+from skevo.plotting import (
+    FormulaFitDisplay,
+    FormulaTreeDisplay,
+    ParetoFrontDisplay,
+    SearchProgressDisplay,
+)
 
 __all__ = [
     "ARGS_OPERATIONS",
@@ -43,6 +48,7 @@ __all__ = [
     "TWO_OPERATIONS",
     "AnnealingMinimizer",
     "ColorGridGA",
+    "FormulaFitDisplay",
     "FormulaPopulation",
     "FormulaTree",
     "FormulaTreeDisplay",

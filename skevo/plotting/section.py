@@ -1,0 +1,181 @@
+"""A fit along one column, with the others held: the numbers that `FormulaFitDisplay` draws."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from skevo.expression.vertex import index_of
+from skevo.kernels.instructions import Floats
+from skevo.model.scatter import Scatter
+from skevo.model.tree import FormulaTree, checked_pair
+from skevo.model.undefined import UndefinedRowsWarning
+from skevo.plotting import canvas
+from skevo.utils.checks import check_choice, checked_sigma
+
+GRID_POINTS = 800
+LEAST_PROBABILITY = 0.05  # of a rival that is drawn
+LEAST_LOGARITHMIC_RATIO = 30  # of the largest value to the smallest
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The measurements that are drawn, out of `n_given`, as they would be at the held values."""
+
+    x: Floats
+    y: Floats
+    residuals: Floats
+    sigma: Floats | None
+    n_given: int
+
+
+@dataclass(frozen=True)
+class Section:
+    """Curves have a value at each point of `grid`, which is NaN where they are undefined."""
+
+    formula: FormulaTree
+    feature_name: str
+    target_name: str
+    held: dict[str, float]  # the other columns that some curve depends on
+    rows: Rows
+    xscale: str
+    grid: Floats
+    curve: Floats
+    deviations: Floats
+    coverage: float
+    interval: tuple[Floats, Floats]
+    rivals: list[tuple[FormulaTree, Floats]]
+
+    @classmethod
+    def of(
+        cls,
+        estimator: Any,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        feature: str | int | None,
+        sigma: ArrayLike | None,
+        coverage: float,
+        xscale: str,
+        max_rivals: int,
+        max_points: int,
+    ) -> "Section":
+        rivals, formula = canvas.fitted_attribute(estimator, "rivals_"), estimator.formula_
+        check_choice(xscale, "xscale", ("auto", "linear", "log"))
+        check_scalar(max_rivals, "max_rivals", Integral, min_val=0)
+        check_scalar(max_points, "max_points", Integral, min_val=1)
+        names, target_name = formula.feature_names, getattr(y, "name", None)
+        inputs, target = checked_pair(X, y, names)
+        errors = None if sigma is None else checked_sigma(sigma, len(target))
+        column = _position(feature, formula)
+        # A median that occurs, since a column of 0 and 1 has no meaning at 0.5.
+        typical = np.quantile(inputs, 0.5, axis=0, method="lower")
+
+        def held_at(x: Floats) -> Floats:
+            return np.where(np.arange(len(names)) == column, x[:, None], typical)
+
+        xscale = _scale(inputs[:, column], xscale)
+        grid = _grid(inputs[:, column], xscale)
+        points = held_at(grid)
+        with warnings.catch_warnings():
+            # The names have been checked, and undefined stretches are left blank.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            warnings.simplefilter("ignore", UndefinedRowsWarning)
+            _, deviations = estimator.predict(points, return_std=True)
+            interval = estimator.predict_interval(points, coverage)
+        probable = [
+            each
+            for each in rivals
+            if each is not formula and (each.probability or 0) >= LEAST_PROBABILITY
+        ][:max_rivals]
+
+        kept = _thinned(len(target), max_points)
+        x, measured = inputs[kept, column], target[kept]
+        own, moved = formula.evaluate(inputs[kept]), formula.evaluate(held_at(x))
+        stretch = _noise_ratio(estimator.summary().scatter, own, moved)
+        residuals = (measured - own) * stretch
+        adjusted = moved + residuals if _columns_of(formula) - {column} else measured
+        others = set().union(*map(_columns_of, (formula, *probable))) - {column}
+        return cls(
+            formula,
+            names[column],
+            target_name if isinstance(target_name, str) and target_name else "y",
+            {names[each]: float(typical[each]) for each in sorted(others)},
+            Rows(
+                x,
+                adjusted,
+                residuals,
+                None if errors is None else errors[kept] * stretch,
+                len(target),
+            ),
+            xscale,
+            grid,
+            formula.evaluate(points),
+            deviations,
+            coverage,
+            interval,
+            [(each, each.evaluate(points)) for each in probable],
+        )
+
+
+def _columns_of(formula: FormulaTree) -> set[int]:
+    return {index_of(each) for each in formula.base.walk() if each.typeval == "x"}
+
+
+def _position(feature: str | int | None, formula: FormulaTree) -> int:
+    names = formula.feature_names
+    if feature is None:
+        return min(_columns_of(formula), default=0)
+    if isinstance(feature, str):
+        check_choice(feature, "feature", names)
+        return names.index(feature)
+    check_scalar(feature, "feature", Integral, min_val=-len(names), max_val=len(names) - 1)
+    return int(feature) % len(names)
+
+
+def _scale(x: Floats, wanted: str) -> str:
+    """A logarithmic axis becomes "symlog" if it must also hold a dose of zero."""
+    positive = np.unique(x[x > 0])
+    is_possible = len(positive) > 0 and x.min() >= 0
+    if wanted == "log" and not is_possible:
+        raise ValueError('xscale="log" needs a column with positive values and no negative ones.')
+    if wanted == "log" or (wanted == "auto" and is_possible and _is_log_spaced(positive)):
+        return "log" if x.min() > 0 else "symlog"
+    return "linear"
+
+
+def _is_log_spaced(values: Floats) -> bool:
+    def unevenness(positions: Floats) -> float:
+        even = np.linspace(positions[0], positions[-1], len(positions))
+        return float(np.abs(positions - even).mean() / np.ptp(positions))
+
+    is_wide = len(values) > 2 and values[-1] >= LEAST_LOGARITHMIC_RATIO * values[0]
+    # By a clear margin, since a linear axis is easier to read.
+    return bool(is_wide and 2 * unevenness(np.log(values)) < unevenness(values))
+
+
+def _grid(x: Floats, scale: str) -> Floats:
+    spanned = x if scale == "linear" else x[x > 0]
+    low, high = spanned.min(), spanned.max()
+    if low == high:
+        reach = abs(low) / 10 or 1.0
+        low, high = low - reach, high + reach
+    if scale == "linear":
+        return np.linspace(low, high, GRID_POINTS)
+    from_zero = np.linspace(0, low, GRID_POINTS // 10 if scale == "symlog" else 0, endpoint=False)
+    return np.r_[from_zero, np.geomspace(low, high, GRID_POINTS)]
+
+
+def _thinned(n_rows: int, most: int) -> Any:
+    """At random, since every k-th row of a designed experiment might be of one dose."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False))
+
+
+def _noise_ratio(scatter: Scatter, own: Floats, moved: Floats) -> Floats:
+    """A row that is moved to another value takes the noise that it would have had there."""
+    before, after = (np.hypot(scatter.level, scatter.share * each) for each in (own, moved))
+    return np.divide(after, before, out=np.ones(len(own)), where=(before > 0) & (before < np.inf))
