@@ -3,7 +3,6 @@ import math
 import pytest
 
 from skevo.expression.compiling import Compiled
-from skevo.fitting.dataset import Dataset
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.monotonicity import Monotonic
 from skevo.search.constraints.probes import Box, Probes
@@ -13,11 +12,11 @@ from tests.search.support import NAMES, formula, rows, space
 
 X = rows()
 BOX = Box.around(X, X)
-PROBED = Constraints(space(), probes=Probes(Dataset.of(X, X[:, 0]), BOX))
+PROBED = Constraints(space(), probes=Probes(X, (X[:, 0].min(), X[:, 0].max()), BOX))
 
 
-def penalty(constraints, text, n_rows=100):
-    return constraints.inspect(Fit(formula(text), Compiled(formula(text)), 1.0), n_rows).penalty
+def penalty(constraints, text, n_rows=100, misfit=1.0):
+    return constraints.penalty(Fit(formula(text), Compiled(formula(text)), misfit), n_rows)
 
 
 def test_a_tame_formula_passes_freely():
@@ -38,12 +37,18 @@ def test_being_undefined_between_the_rows_costs_as_much_as_a_pole():
     assert undefined == penalty(PROBED, "x + 1e-9/(y - 1.5)")
 
 
-def test_values_far_outside_the_targets_range_are_handicapped():
+def test_values_far_outside_the_targets_range_are_penalised():
     assert 0 < penalty(PROBED, "x**2") < penalty(PROBED, "x**5") < math.inf
 
 
-def test_a_handicap_weighs_more_on_a_short_table():
-    assert penalty(PROBED, "x**5", n_rows=10) > penalty(PROBED, "x**5", n_rows=1000)
+def test_a_penalty_grows_with_the_table_but_weighs_more_on_each_row_of_a_short_one():
+    short, long = (penalty(PROBED, "x**5", n_rows) for n_rows in (10, 1000))
+    assert short < long
+    assert short / 10 > long / 1000
+
+
+def test_a_pole_costs_less_in_a_formula_that_fits_well():
+    assert 0 < penalty(PROBED, "1/(y - 1.5)", misfit=1e-6) < penalty(PROBED, "1/(y - 1.5)")
 
 
 def test_a_formula_that_is_not_monotonic_is_refused():
@@ -51,7 +56,7 @@ def test_a_formula_that_is_not_monotonic_is_refused():
     assert (penalty(constraints, "x/y"), penalty(constraints, "y/x")) == (0, math.inf)
 
 
-def test_inconsistent_units_are_refused_and_each_weight_with_a_unit_is_handicapped():
+def test_inconsistent_units_are_refused_and_each_weight_with_a_unit_is_penalised():
     constraints = Constraints(space(), Units.parse({"x": "m", "y": "s", "z": ""}, "m", NAMES))
     assert penalty(constraints, "x + y") == math.inf
     assert penalty(constraints, "a*x") == 0

@@ -1,0 +1,42 @@
+from itertools import chain, islice
+from random import Random
+
+import numpy as np
+import pytest
+
+from skevo.search.initialization.algebraic_laws import algebraic_laws
+from skevo.search.work import WorkCounter
+from tests.search.support import default_space, formula, noise, objective, rows, values
+
+X = rows(1.0, 3.0, n_rows=128)
+
+
+def finds(rows, n_regressions, counter=None):
+    laws = algebraic_laws(
+        rows.working_target(), [0, 1], default_space(), counter or WorkCounter(), Random(0)
+    )
+    return chain.from_iterable(islice(laws, n_regressions))
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "3*x**2*y - 2*y**2 + x",
+        "(1 + 2*x*y)/(3 + x**2 - y/2)",
+        "sqrt(1 + 2*x**2 + 3*x*y)",
+        "-exp(x*y/4 - x**2/3)",
+    ],
+)
+def test_a_law_that_a_transform_makes_a_polynomial_or_a_quotient_is_found(truth):
+    y = values(formula(truth), X)
+    assert any(np.allclose(values(each, X), y, rtol=1e-8) for each in finds(objective(X, y), 800))
+
+
+def test_noise_seldom_seems_to_hold_a_law():
+    assert len(list(finds(objective(X, noise(1.0, len(X))), 30))) < 10
+
+
+def test_a_regression_counts_as_work():
+    counter = WorkCounter()
+    list(finds(objective(X, noise(1.0, len(X))), 1, counter))
+    assert counter.work > 0
