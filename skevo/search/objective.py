@@ -33,6 +33,7 @@ SEARCH_TOLERANCE = 0.01  # A child's fit ends once a step gains less than this s
 SMOOTHING = 0.5  # A loss's kink must be well rounded before a quadratic model means much.
 SHORT_STEPS = 6  # enough to tell whether a formula has promise
 FULL_STEPS = 30  # enough to converge from a fair start
+HOLE_STARTS = (1.0, -1.0, 1e2, -1e2, 1e-2, 1e6, -1e6)  # A skeleton may have a pole or end at any.
 PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
 
 
@@ -102,13 +103,17 @@ class Objective:
         self._unit = likelihood.spread(data) if sizes is None else 1.0
         shares = data.root_weights / math.sqrt(self._total_weight)
         self._even_scale = shares / (self._unit if sizes is None else sizes)
-        deviations = data.y - likelihood.best_constant(data)
+        middle = likelihood.best_constant(data)
+        deviations = data.y - middle
         if likelihood.is_quadratic:
             self.scale = self._even_scale * likelihood.root_weights(data.y, deviations, 1.0)
         else:
             self.scale = shares / (root_mean_square(deviations) or 1.0)
             if link:
                 self.scale = self._reweighted(deviations, 1.0)
+        self._constant = number(likelihood.link(middle))
+        if self._template:
+            self._start_template()
 
     @cached_property
     def X(self) -> Floats:
@@ -143,9 +148,7 @@ class Objective:
 
     def constant(self) -> Sum:
         """A start for the best constant in the hole."""
-        if self._template:
-            return number(1.0)
-        return number(self._likelihood.link(self._likelihood.best_constant(self._data)))
+        return self._constant
 
     def fit(self, formula: Sum, max_steps: int, tolerance: float = SEARCH_TOLERANCE) -> Fit | None:
         """None if the formula is undefined on a row."""
@@ -260,6 +263,17 @@ class Objective:
         residuals = linearization.residuals
         sums, weights = np.bincount(points, scale * residuals), np.bincount(points, scale * scale)
         return float(1 - np.nansum(sums * sums / weights) / (residuals @ residuals))
+
+    def _start_template(self) -> None:
+        """Formulas carry none of the skeleton's weights, so every fit starts those from here."""
+        assert self.skeleton and self._template
+        fits = (self.fit(number(value), FULL_STEPS) for value in HOLE_STARTS)
+        fit = min(filter(None, fits), key=lambda each: round(each.misfit, 6), default=None)
+        if fit is None:
+            raise ValueError("The skeleton is undefined on some rows.")
+        self._constant, weights = fit.formula, fit.compiled.program.weights[1:].tolist()
+        self.skeleton = with_values(self.skeleton, weights)
+        self._template = with_values(self._template, weights)
 
     def _compile(self, formula: Sum) -> Compiled:
         return Compiled(formula, self.skeleton)
