@@ -38,16 +38,17 @@ def reweighted_fit(
 
     Returns `total_loss`, and the passes made over the rows.
     """
-    n_rounds, passes = 1, 0
+    n_rounds, passes, total = 1, 0, math.inf
     if not likelihood.is_quadratic:
-        n_rounds = 2 + max_steps // (2 * STEPS_PER_REWEIGHTING)
-        max_steps = min(max_steps, STEPS_PER_REWEIGHTING)
+        n_rounds, max_steps = max(2, max_steps // 2), min(max_steps, STEPS_PER_REWEIGHTING)
     for remaining in reversed(range(n_rounds)):
         squares, n_passes = program.fit(data.columns, data.y, scale, max_steps, tolerance)
         passes += n_passes + 1
         if squares == math.inf:
             return math.inf, passes
         predictions = program.evaluate(data.columns)
-        if remaining:
-            scale = row_scales(data, likelihood, data.y - predictions)
-    return total_loss(data, likelihood, predictions), passes
+        before, total = total, total_loss(data, likelihood, predictions)
+        if not remaining or abs(before - total) < tolerance * total:
+            break
+        scale = row_scales(data, likelihood, data.y - predictions)
+    return total, passes

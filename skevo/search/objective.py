@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.expression.compiling import Compiled
-from skevo.expression.conversion import to_normal_form
+from skevo.expression.conversion import to_normal_form, to_vertex
 from skevo.expression.editing import Site, sites
 from skevo.expression.normal_form import Sum, number, with_weights
-from skevo.expression.skeleton import Hole, holes_in
+from skevo.expression.skeleton import Hole, filled, holes_in
 from skevo.expression.vertex import FormulaVertex, operation, with_values
 from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
 from skevo.fitting.evidence import Residuals, log_evidence
@@ -32,9 +32,10 @@ DOUBTFUL_MISFIT = 0.1  # A fit this poor is a trend, not a law.
 ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
 SEARCH_TOLERANCE = 0.01  # A child's fit ends once a step gains less than this share.
 SMOOTHING = 0.5  # A loss's kink must be well rounded before a quadratic model means much.
-MOST_LEVERAGE = 0.98  # Up to here, a row's residual still tells something.
+LEAST_FREEDOM = 0.02  # With a leverage any nearer to 1, a row's residual tells nothing.
 SHORT_STEPS = 6  # enough to tell whether a formula has promise
 FULL_STEPS = 30  # enough to converge from a fair start
+HOLE_STARTS = (1.0, -1.0, 1e2, -1e2, 1e-2, 1e6, -1e6)  # A skeleton may have a pole or end at any.
 PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
 
 
@@ -104,13 +105,17 @@ class Objective:
         self._unit = likelihood.spread(data) if sizes is None else 1.0
         shares = data.root_weights / math.sqrt(self._total_weight)
         self._even_scale = shares / (self._unit if sizes is None else sizes)
-        deviations = data.y - likelihood.best_constant(data)
+        middle = likelihood.best_constant(data)
+        deviations = data.y - middle
         if likelihood.is_quadratic:
             self.scale = self._even_scale * likelihood.root_weights(data.y, deviations, 1.0)
         else:
             self.scale = shares / (root_mean_square(deviations) or 1.0)
             if link:
                 self.scale = self._reweighted(deviations, 1.0)
+        self._constant = number(likelihood.link(middle))
+        if self._template:
+            self._start_template()
 
     @cached_property
     def X(self) -> Floats:
@@ -145,9 +150,7 @@ class Objective:
 
     def constant(self) -> Sum:
         """A start for the best constant in the hole."""
-        if self._template:
-            return number(1.0)
-        return number(self._likelihood.link(self._likelihood.best_constant(self._data)))
+        return self._constant
 
     def fit(self, formula: Sum, max_steps: int, tolerance: float = SEARCH_TOLERANCE) -> Fit | None:
         """None if the formula is undefined on a row."""
@@ -190,6 +193,14 @@ class Objective:
         self._count(compiled, 1)
         return compiled.program.evaluate(self._arguments)
 
+    def whole_tree(self, fit: Fit) -> FormulaVertex:
+        """The fitted skeleton with the formula in its hole: the tree that gives the predictions."""
+        tree = to_vertex(fit.formula)
+        if self.skeleton is None:
+            return tree
+        weights = fit.compiled.program.weights[len(fit.roles) :].tolist()
+        return filled(with_values(self.skeleton, weights), tree)
+
     def linearize(self, fit: Fit) -> "Linearization":
         program = fit.compiled.program
         values = program.values(self._data.columns)
@@ -224,7 +235,8 @@ class Objective:
         misfit = fit.misfit
         if variance := self._likelihood.profiled(data, data.y - linearization.values[-1]):
             misfit = variance / self._unit**2
-        misfit += self._unchecked(linearization)
+        if fit.tree is None:  # A formula that was written down beforehand was not bent.
+            misfit += self._unchecked(linearization)
         if data.known_deviation:
             known = (data.known_deviation / self._unit) ** 2 / self._total_weight
         residuals = Residuals(
@@ -265,20 +277,32 @@ class Objective:
         return float(1 - np.nansum(sums * sums / weights) / (residuals @ residuals))
 
     def _unchecked(self, linearization: "Linearization") -> float:
-        """The misfit of a constant on the rows of whose size the other rows say nothing.
+        """The variance with which the other rows predict those that a weight fits by itself.
 
-        Among all shapes one can always be bent to meet an outlier, and it then ruins predictions.
+        Among all the shapes of a search, one can always be bent to meet an outlier. That proves
+        nothing and ruins predictions, so such a row is charged as a miss, at most a constant's.
         """
-        basis, counts = linearization.jacobian.basis, self._data.counts
-        freedom = 1 - np.einsum("ij,ij->j", basis, basis) / counts
-        variance = linearization.fit.misfit / max(self._data.n_measurements - len(basis), 1)
-        is_alone = (freedom < UNDETERMINED) | (freedom * self._deviations < variance)
-        return float(self._deviations[is_alone & (freedom < 1 - MOST_LEVERAGE)].sum())
+        basis, data = linearization.jacobian.basis, self._data
+        freedom = 1 - np.einsum("ij,ij->j", basis, basis) / data.counts
+        if not (alone := freedom < LEAST_FREEDOM).any():
+            return 0.0
+        variance = linearization.fit.misfit / data.n_measurements
+        excess = variance * (1 / freedom[alone] - 1 / LEAST_FREEDOM)
+        misses = (self.scale * (data.y - np.median(data.y)))[alone] ** 2
+        return float(
+            np.where(freedom[alone] > UNDETERMINED, np.minimum(excess, misses), misses).sum()
+        )
 
-    @cached_property
-    def _deviations(self) -> Floats:
-        """Each row's share in the misfit of a constant."""
-        return (self.scale * (self._data.y - np.median(self._data.y))) ** 2
+    def _start_template(self) -> None:
+        """Formulas carry none of the skeleton's weights, so every fit starts those from here."""
+        assert self.skeleton and self._template
+        fits = (self.fit(number(value), FULL_STEPS) for value in HOLE_STARTS)
+        fit = min(filter(None, fits), key=lambda each: round(each.misfit, 6), default=None)
+        if fit is None:
+            raise ValueError("The skeleton is undefined on some rows.")
+        self._constant, weights = fit.formula, fit.compiled.program.weights[1:].tolist()
+        self.skeleton = with_values(self.skeleton, weights)
+        self._template = with_values(self._template, weights)
 
     def _compile(self, formula: Sum) -> Compiled:
         return Compiled(formula, self.skeleton)

@@ -18,7 +18,7 @@ from skevo.search.scoring.hall_of_fame import MOST_RIVALS, HallOfFame
 from skevo.search.scoring.scorer import RIVAL_NATS, Candidate, Written
 from skevo.search.work import WorkCounter
 
-CURVE_STARTS = 16  # for each inner weight; there are many curves, and they are well posed
+CURVE_STARTS = 24  # for each inner weight; there are many curves, and they are well posed
 CURVE_ROWS = 64  # enough to find a start
 
 
@@ -49,8 +49,6 @@ class Leaderboard:
             self.revise_noise()
 
     def revise_noise(self) -> None:
-        if self.champion is self._pilot or self.champion.is_exact:
-            return
         problem = self.problem
         if self.whole.noise.likelihood.expects_outliers:
             if pilot := self.scorer.score(self.champion.model):
@@ -58,7 +56,7 @@ class Leaderboard:
                     self.whole.sample, self.whole.noise, program_of(pilot)
                 )
                 problem = replace(problem, sample=sample, noise=noise)
-        elif problem.chooses_noise:
+        elif problem.chooses_noise and self.champion is not self._pilot:
             noise = likeliest_noise(problem, self._ranked(), self.counter)
             if {noise.kind, problem.noise.kind} != {CONSTANT}:
                 problem = replace(problem, noise=noise)

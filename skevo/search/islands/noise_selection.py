@@ -18,6 +18,8 @@ MOST_PILOTS = 4  # formulas that each model is tried with
 def likeliest_noise(problem: Problem, ranked: Sequence[Candidate], counter: WorkCounter) -> Noise:
     """`ranked` holds the best candidates under the present noise, best first."""
     plain = replace(problem, noise=Noise(Likelihood()))
+    if ranked[0].is_exact:
+        return plain.noise
     scorer, trials = plain.scorer(counter), [(math.inf, plain.noise)]
     for candidate in _pilots(ranked):
         if found := scorer.score(candidate.model):

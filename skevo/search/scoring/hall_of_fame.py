@@ -1,9 +1,10 @@
 """The best candidates that any island has found."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
+from skevo.expression.editing import inputs_of
 from skevo.expression.normal_form import Sum
 from skevo.search.scoring.pareto import pareto_front
 from skevo.search.scoring.scorer import RIVAL_NATS, SHARP, Candidate
@@ -19,7 +20,7 @@ class HallOfFame:
         first, *others = (replace(each, linearization=None) for each in candidates)
         self.champion = first
         self.most_accurate: dict[int, Candidate] = {}
-        self._most_probable: dict[tuple[int, float], Candidate] = {}
+        self._most_probable: dict[Hashable, Candidate] = {}
         for candidate in (first, *others):
             self.admit(candidate)
 
@@ -40,8 +41,9 @@ class HallOfFame:
         if candidate.score < self.champion.score:
             self.champion = candidate
         if candidate.score < self.champion.score + RIVAL_NATS and not candidate.written:
-            # As many weights and the same loss: one formula, however it is written.
-            key = len(candidate.formula.weights), round(candidate.log_loss, 3)
+            # The same columns, as many weights and the same loss: one formula in two spellings.
+            columns = frozenset(inputs_of(candidate.formula))
+            key = columns, candidate.n_weights, round(candidate.log_loss, 4)
             if key not in self._most_probable or candidate.score < self._most_probable[key].score:
                 self._most_probable[key] = candidate
 

@@ -107,7 +107,8 @@ class Derivation:
             elif kind in ("wave", "function"):
                 self.nats += math.log(2)  # for which one it is
             for inner in inner_sums(base):
-                self._sum(inner, "divisor" if kind == "bracket" and exponent < 0 else kind)
+                divides = kind == "bracket" and type(exponent) is Constant and exponent < 0
+                self._sum(inner, "divisor" if divides else kind)
 
     def _exponent(self, exponent: float, kind: str, place: str) -> None:
         answer = "free"

@@ -31,6 +31,7 @@ BAD_VALUES = {
     "guided": ["yes", None],
     "weights_popul": [0, 1.5],
     **{rate: [-0.1, 1.1, np.nan, None] for rate in RATES.split()},
+    "standard_curves": ["yes", None],
     "warm_start": ["yes", None],
     "callback": [3, "print"],
     "n_jobs": [0, 1.5, "2"],
