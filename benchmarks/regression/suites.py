@@ -22,6 +22,7 @@ from .problems import (
     named_rng,
 )
 from .results import Results
+from .screening import load_sample, paired_comparison
 from .tables import load_tables
 
 _CLASSIC = (
@@ -128,3 +129,7 @@ SUITES = {
         report.rediscoveries,
     ),
 }
+SUITES["screening"] = Suite(
+    lambda data: load_sample(data, {name: suite.load for name, suite in SUITES.items()}),
+    paired_comparison,
+)

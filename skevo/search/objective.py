@@ -19,7 +19,6 @@ from skevo.expression.skeleton import Hole, filled, holes_in
 from skevo.expression.vertex import FormulaVertex, operation, with_values
 from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
 from skevo.fitting.evidence import Residuals, log_evidence
-from skevo.fitting.last_fit import UNDETERMINED
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
 from skevo.kernels.instructions import Floats
@@ -289,9 +288,8 @@ class Objective:
         variance = linearization.fit.misfit / data.n_measurements
         excess = variance * (1 / freedom[alone] - 1 / LEAST_FREEDOM)
         misses = (self.scale * (data.y - np.median(data.y)))[alone] ** 2
-        return float(
-            np.where(freedom[alone] > UNDETERMINED, np.minimum(excess, misses), misses).sum()
-        )
+        is_seen = freedom[alone] > LEAST_FREEDOM**2  # Otherwise even that variance is luck.
+        return float(np.where(is_seen, np.minimum(excess, misses), misses).sum())
 
     def _start_template(self) -> None:
         """Formulas carry none of the skeleton's weights, so every fit starts those from here."""

@@ -162,7 +162,7 @@ class Leaderboard:
 
     def _add_written(self, written: Written) -> None:
         found = self.scorer.score(written)
-        if not found and written.is_guess:  # It is reported all the same, as what it is.
+        if not found and written.is_guess:  # It is reported all the same, with no probability.
             found = Candidate(to_normal_form(written.tree), math.inf, math.inf, 1.0, False, written)
         if found and (found.score < math.inf or written.is_guess):
             found = replace(found, linearization=None)

@@ -25,6 +25,7 @@ EXACT_FLOAT64_MISFIT = 1e-22  # what is left in numbers that were written with t
 EXACT_FLOAT32_MISFIT = 1e-13  # and in those with seven
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
 ROWS_PER_COMPLEXITY = 1 / 8  # A shape, like a weight, uses up some of the rows' freedom.
+CANCELLATION = 1e-6  # of the misfit, that a formula's own rounding may cause
 RIVAL_NATS = 12.0  # A formula this far behind the best has a probability of 6e-6.
 
 
@@ -151,7 +152,10 @@ class Scorer:
         if fit is None:
             return None
         linearization = objective.linearize(fit)
-        is_rounding = fit.misfit <= max(self.exact_misfit, _input_rounding(linearization))
+        inputs, own = _rounding(linearization)
+        if own > max(CANCELLATION * fit.misfit, EXACT_FLOAT32_MISFIT):
+            return None  # Its weights cancel, so it fits with float64's errors and not its shape.
+        is_rounding = fit.misfit <= max(self.exact_misfit, min(inputs, EXACT_FLOAT32_MISFIT / 10))
         if is_rounding:  # All such fits are equally good, and only their shapes differ.
             fit.misfit = self.exact_misfit
         score = written.cost if written else self.prior.cost(fit.start)
@@ -161,11 +165,13 @@ class Scorer:
         return Candidate(fit.formula, score, log_loss, fit.misfit, is_exact, written, linearization)
 
 
-def _input_rounding(linearization: Linearization) -> float:
-    """The misfit that the columns' own rounding causes: much for one such as Unix time."""
-    inputs = linearization.fit.compiled.program.code[:, 0] == op.INPUT
-    errors = 1e-15 * linearization.slopes[inputs] * linearization.values[inputs]
-    return min(float(np.sum(errors**2)), EXACT_FLOAT32_MISFIT / 10)
+def _rounding(linearization: Linearization) -> tuple[float, float]:
+    """The misfit that rounding causes: the columns', much for Unix time, and the formula's own."""
+    values, slopes = linearization.values, linearization.slopes
+    errors = np.nansum((1e-15 * slopes * values) ** 2, axis=1)
+    inputs = errors[linearization.fit.compiled.program.code[:, 0] == op.INPUT].sum()
+    # Each instruction must be allowed as much as the columns and the result have anyway.
+    return float(inputs), float(errors.max() - len(errors) ** 2 * (inputs + errors[-1]))
 
 
 def _is_proof(fit: Fit, objective: Objective) -> bool:
