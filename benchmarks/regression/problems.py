@@ -3,6 +3,7 @@
 import re
 import zlib
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -157,7 +158,7 @@ class CertifiedFit(Rediscovery):
     """Have on the front a formula within 1% of NIST's residual, with at most one more weight.
 
     `is_chosen` says that `formula_` is the certified form, told by its number of weights and its
-    residual, or has fewer weights and no larger a residual.
+    least-squares residual, or has fewer weights and no larger a residual.
     """
 
     def _certificate(self) -> tuple[str, int, float]:
@@ -180,10 +181,11 @@ class CertifiedFit(Rediscovery):
 
         scores = super().score(fit, seed)
         chosen = fit.model.formula_
-        n_fewer, ratio = n_weights - len(chosen.weights), residual_ratio(chosen)
-        scores["is_chosen"] = (n_fewer > 0 and ratio <= 1) or (
-            not n_fewer and abs(ratio - 1) < 1e-4
-        )
+        n_fewer = n_weights - len(chosen.weights)
+        # Under another noise model, even the certified form has another residual.
+        refitted = residual_ratio(copy(chosen).fit(X, y))
+        is_certified = not n_fewer and abs(refitted - 1) < 1e-4
+        scores["is_chosen"] = is_certified or (n_fewer > 0 and residual_ratio(chosen) <= 1)
         eligible = [
             member for member in fit.model.pareto_front_ if len(member.weights) <= n_weights + 1
         ]

@@ -96,8 +96,14 @@ def _harder_equations(data: Path) -> list[Problem]:
     return [Recovery(each) for each in load_equations(data, _HARDER, "harder_equations.json")]
 
 
-def _experiments(data: Path) -> list[Problem]:
-    return [Experiment(curve, design) for curve in load_curves(data) for design in DESIGNS]
+def _experiments(laws: list[Equation]) -> list[Problem]:
+    """Those of the laws that have one or two columns, neither of whole numbers."""
+    return [
+        Experiment(law, design)
+        for law in laws
+        if len(law.inputs) <= 2 and all(span.scale != "int" for span in law.inputs.values())
+        for design in DESIGNS
+    ]
 
 
 SUITES = {
@@ -118,7 +124,13 @@ SUITES = {
     "practice-laws": _textbook(PRACTICE_LAWS),
     "tables": Suite(_table_splits, report.accuracy),
     "short-tables": Suite(_short_table_splits, report.accuracy),
-    "experiments": Suite(_experiments, report.small_experiments),
+    "experiments": Suite(lambda data: _experiments(load_curves(data)), report.small_experiments),
+    "practice-experiments": Suite(
+        lambda _: _experiments(PRACTICE_LAWS), report.small_experiments, needs_data=False
+    ),
+    "held-out-experiments": Suite(
+        lambda _: _experiments(LAWS), report.small_experiments, needs_data=False, held_out=True
+    ),
     "curves": Suite(load_curve_folds, report.measured_curves),
     "nist": Suite(
         lambda data: [CertifiedFit(table) for table in load_tables(data, "nist")],

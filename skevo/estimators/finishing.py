@@ -14,6 +14,7 @@ from skevo.expression.normal_form import Sum
 from skevo.expression.readable import centred
 from skevo.expression.vertex import in_reading_order, weights_of, with_values
 from skevo.fitting.dataset import Dataset
+from skevo.fitting.discrepancy import Discrepancy
 from skevo.fitting.last_fit import last_fit
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import total_loss
@@ -23,16 +24,15 @@ from skevo.model.measuring import measured, with_expected_loss
 from skevo.model.record import Record
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.dimensional_analysis import weight_units, written_weight_units
-from skevo.search.islands.leaderboard import CURVE_STARTS
+from skevo.search.islands.leaderboard import CURVE_STARTS, Leaderboard
 from skevo.search.islands.problem import SAMPLE_ROWS, Problem
 from skevo.search.objective import EXACT_MISFIT, FULL_STEPS, Fit, sizes_of
 from skevo.search.scoring.scorer import Candidate, Written
 from skevo.utils.budget import Budget
 
-# A candidate starts so near the optimum that a few steps do. A long table's front is thinned.
+# A long table starts so near the optimum that a few steps do, and its front is thinned.
 EVALUATED_ROWS = 200_000
-MOST_EVALUATIONS = 8
-MOST_REWEIGHTED_EVALUATIONS = 60  # The search rounded the loss's kink far more.
+EVALUATIONS = (2, 60)
 MOST_FORMULAS_ON_LONG_TABLES = 12
 SECONDS_PER_ROW = 2e-5  # about what all the last fits take, on top of
 LEAST_RESERVE = 0.08  # seconds
@@ -69,16 +69,15 @@ class Finisher:
         self.data, self.names, self.budget = data, tuple(names), budget
         self.problem, self.sample, self.noise = problem, problem.sample, problem.noise
         self.constraints, self.loss = problem.constraints, reported_loss(problem)
+        self.discrepancy = Discrepancy(self.sample)
         self.seconds_per_cell = 0.0
 
-    def entries(self, constant: Candidate, candidates: Sequence[Candidate]) -> list[Entry]:
+    def entries(self, leaderboard: Leaderboard) -> list[Entry]:
         """Best first, so that a deadline can only cost formulas that would not be chosen."""
-        guesses = [each for each in candidates if each.written and each.written.is_guess]
-        others = [each for each in candidates if not (each.written and each.written.is_guess)]
-        others.sort(key=lambda each: each.score)
+        others = sorted(leaderboard.candidates(), key=lambda each: each.score)
         if len(self.data) > EVALUATED_ROWS:
             others = _thinned(others, MOST_FORMULAS_ON_LONG_TABLES)
-        entries = [entry for each in (constant, *guesses) if (entry := self.entry(each))]
+        entries = [*filter(None, map(self.entry, (leaderboard.constant, *leaderboard.guesses)))]
         n_required = len(entries) + 1
         for candidate in others:
             if len(entries) >= n_required and self.budget.seconds_left < -GRACE_SECONDS:
@@ -105,6 +104,9 @@ class Finisher:
         program, probes = assemble(record.base), self.constraints.probes
         if len(self.data) > SAMPLE_ROWS and not self.noise.likelihood.expects_outliers:
             score += self._surprise(record)
+        if not (candidate.is_exact or self.data.known_deviation):
+            residuals = self.sample.y - program.evaluate(self.sample.columns)
+            score += self.discrepancy.cost(residuals, candidate.misfit)
         between = program.evaluate(probes.columns)[: probes.n_inside]
         values = np.r_[program.evaluate(self.sample.columns), between]
         record = with_expected_loss(record, self.sample, self.loss, self.noise)
@@ -117,8 +119,7 @@ class Finisher:
             # The errors left are rounding, which is relative: large rows must not drown small ones.
             sizes = sizes_of(rows.y)
             rows, likelihood = replace(rows, sizes=sizes / sizes.min()), Likelihood()
-        most = MOST_EVALUATIONS if likelihood.is_quadratic else MOST_REWEIGHTED_EVALUATIONS
-        n_evaluations = int(np.clip(EVALUATED_ROWS // len(rows), 2, most))
+        n_evaluations = int(np.clip(EVALUATED_ROWS // len(rows), *EVALUATIONS))
         start, written = _tidied(candidate.formula), candidate.written or self._centred(candidate)
         records = []
         for is_refitted in (True, False):

@@ -25,7 +25,7 @@ ROUNDING = 1e-10
 def results(
     finisher: Finisher, leaderboard: Leaderboard, model_selection: str
 ) -> tuple[ParetoFront, Rivals]:
-    entries = _merged(finisher.entries(leaderboard.constant, leaderboard.candidates()), finisher)
+    entries = _merged(finisher.entries(leaderboard), finisher)
     entries.sort(key=lambda each: (each.score, each.complexity))
     best = entries[0]
     front = _front(best, [each for each in entries if each.score < math.inf])

@@ -17,9 +17,10 @@ import numpy as np
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Factorization
 
-RANGE = 3.0  # A Gaussian of this width has the density of a prior over 7.5 factors of e.
+RANGE = 1.5  # An experiment is designed to show its features, so a weight is known to a few times.
 LEAST_FACTOR = 3.0  # F: an undetermined weight must still lie where it has no effect.
 LACK_OF_FIT_RANGE = 3.0  # of the logarithm of the points' scatter over the replicates'
+UNEXPLAINED_NATS = 8.0  # for calling all of the difference between the points such scatter
 
 
 class Residuals(NamedTuple):
@@ -31,14 +32,19 @@ class Residuals(NamedTuple):
     n_points: int
 
 
+def sensitivities(jacobian: Factorization, weights: Floats) -> Floats:
+    """The singular values of J D: how far the curve moves over the range of each combination."""
+    matrix = jacobian.triangle * np.hypot(RANGE * weights * jacobian.lengths, 1.0)
+    if not math.isfinite(matrix.sum()):
+        return np.full(len(weights), np.inf)
+    return np.linalg.svd(matrix, compute_uv=False).astype(np.float64)
+
+
 def log_evidence(
     residuals: Residuals, jacobian: Factorization, weights: Floats, variance: float | None = None
 ) -> float:
     """Up to a constant. `variance` is that of one measurement, if it is known."""
-    ranges = np.hypot(RANGE * weights * jacobian.lengths, 1.0)
-    if not math.isfinite(ranges.sum() + jacobian.triangle.sum()):
-        return -math.inf
-    tuning = np.linalg.svd(jacobian.triangle * ranges, compute_uv=False).astype(np.float64)
+    tuning = sensitivities(jacobian, weights)
     squares, scatter, n, n_points = residuals
 
     def given(variance: float, squares: float, n: float, tuning: Floats) -> float:
@@ -59,4 +65,5 @@ def log_evidence(
     within, n_repeats = squares * scatter, n - n_points
     apart = integrated(within, n_repeats, tuning[:0]) - math.log(LACK_OF_FIT_RANGE)
     apart += integrated(squares - within, n_points, tuning, least=within / n_repeats)
+    apart -= UNEXPLAINED_NATS * (squares - within) / max(1 - within, squares - within, 1e-300)
     return float(np.logaddexp(pooled, apart)) - math.log(2)

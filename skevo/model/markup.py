@@ -91,7 +91,7 @@ class Latex(Text):
     """Needs amsmath, and no other package."""
 
     def words(self, words: str) -> str:
-        return words.translate(str.maketrans(export._LATEX_ESCAPES))
+        return words.translate(str.maketrans(export.LATEX_ESCAPES))
 
     def number(self, number: Rounded) -> str:
         power = rf" \cdot 10^{{{number.exponent}}}" if number.exponent else ""
@@ -156,7 +156,7 @@ class Latex(Text):
         return "\n".join(blocks)  # After an empty line, a display would stand too low.
 
 
-class _PlainSigns(export._Printer):
+class _PlainSigns(export.Printer):
     """Starts a sum with a positive term: x - centre, and not -centre + x."""
 
     def _as_ordered_terms(self, expr: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:

@@ -55,11 +55,14 @@ class Scatter:
             level, share = level * noise.floor, level
         return cls(level, share, bias, max(freedom, 1), tails)
 
+    def scale(self, predictions: Floats) -> Floats:
+        return np.hypot(self.level, self.share * predictions)
+
     def interval(
         self, predictions: Floats, deviations: Floats, coverage: float, sigma: Floats | None
     ) -> tuple[Floats, Floats]:
         """`deviations` are the curve's own; `sigma` takes the place of the fitted noise."""
-        noise = np.hypot(self.level, self.share * predictions) if sigma is None else sigma
+        noise = self.scale(predictions) if sigma is None else sigma
         of_curve, of_noise = (
             student.isf((1 - coverage) / 2, freedom)
             for freedom in (self.freedom, min(self.freedom, self.tails))

@@ -177,5 +177,5 @@ def _thinned(n_rows: int, most: int) -> Any:
 
 def _noise_ratio(scatter: Scatter, own: Floats, moved: Floats) -> Floats:
     """A row that is moved to another value takes the noise that it would have had there."""
-    before, after = (np.hypot(scatter.level, scatter.share * each) for each in (own, moved))
+    before, after = (scatter.scale(each) for each in (own, moved))
     return np.divide(after, before, out=np.ones(len(own)), where=(before > 0) & (before < np.inf))

@@ -37,7 +37,7 @@ _GREEK = (greek_letters_set - {"omicron"}) | {
     "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega",
 }
 # fmt: on
-_LATEX_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
+LATEX_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
@@ -160,7 +160,7 @@ def _spelt_out_sinc(x: sympy.Expr) -> sympy.Expr:
     return sympy.Piecewise((sympy.sin(x) / x, sympy.Ne(x, 0)), (1, True))
 
 
-class _Printer(LatexPrinter):
+class Printer(LatexPrinter):
     """Rounds numbers only as it writes them, so that SymPy cannot rearrange the formula."""
 
     def __init__(self, spellings: dict[sympy.Symbol, str], digits: int) -> None:
@@ -198,7 +198,7 @@ def to_latex(root: FormulaVertex, names: Sequence[str], digits: int) -> str:
         symbol: spelling if spelling and uses[spelling] == 1 else _as_text(name)
         for symbol, name, spelling in zip(symbols_for(root, names), names, preferred, strict=True)
     }
-    return _Printer(spellings, digits).doprint(to_sympy(root, names))
+    return Printer(spellings, digits).doprint(to_sympy(root, names))
 
 
 def _as_mathematics(name: str) -> str | None:
@@ -212,4 +212,4 @@ def _as_mathematics(name: str) -> str | None:
 
 
 def _as_text(name: str) -> str:
-    return rf"\text{{{''.join(_LATEX_ESCAPES.get(each, each) for each in name)}}}"
+    return rf"\text{{{''.join(LATEX_ESCAPES.get(each, each) for each in name)}}}"

@@ -1,8 +1,9 @@
 """The coordinator's candidates: the islands' finds, the guesses and the standard curves."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.editing import inputs_of
@@ -28,11 +29,12 @@ class Leaderboard:
     def __init__(
         self, problem: Problem, formulas: Sequence[Sum], guesses: Sequence[Written]
     ) -> None:
-        self.whole, self.counter = problem, WorkCounter()
-        self._incumbents, self._n_guesses = list(formulas), len(guesses)
+        self.whole, self.counter, self._incumbents = problem, WorkCounter(), list(formulas)
         self._curves_tried: set[tuple[int, ...]] = set()
         self._pilot: Candidate | None = None
-        self._score_afresh(problem, formulas, guesses, settles=True)
+        self._score_afresh(problem, guesses, ())
+        # A guess also competes in normal form, where its numbers may be snapped.
+        self._add_settled([*formulas, *(each.formula for each in self.guesses)])
 
     @property
     def champion(self) -> Candidate:
@@ -40,87 +42,76 @@ class Leaderboard:
 
     def review(self, is_late: Callable[[], bool]) -> None:
         """Between rounds: try the curves that suit the champion's columns, and revise the noise."""
-        columns = self._columns_for_curves()
+        columns, before = self._columns_for_curves(), self.problem.noise.kind
         self._add_curves(columns, is_late)
-        before = self.problem.noise.kind
-        self.revise_noise()
-        if self.problem.noise.kind != before:  # Other starts may now be the best.
+        self._revise_noise()
+        if columns and self.problem.noise.kind != before:  # Other starts may now be the best.
             self._add_curves(columns, is_late)
-            self.revise_noise()
-
-    def revise_noise(self) -> None:
-        problem = self.problem
-        if self.whole.noise.likelihood.expects_outliers:
-            if pilot := self.scorer.score(self.champion.model):
-                sample, noise = without_outliers(
-                    self.whole.sample, self.whole.noise, program_of(pilot)
-                )
-                problem = replace(problem, sample=sample, noise=noise)
-        elif problem.chooses_noise and self.champion is not self._pilot:
-            noise = likeliest_noise(problem, self._ranked(), self.counter)
-            if {noise.kind, problem.noise.kind} != {CONSTANT}:
-                problem = replace(problem, noise=noise)
-        if problem is not self.problem:
-            found = [each.formula for each in self._found() if not each.written]
-            self._score_afresh(
-                problem, found, [each.written for each in self._written if each.written]
-            )
-        self._pilot = self.champion
+            self._revise_noise()
 
     def candidates(self) -> list[Candidate]:
-        """All that may appear on the front or among the rivals."""
-        champion = self.champion
+        """All that may appear on the front or among the rivals, beside the guesses."""
+        champion, front = self.champion, self.hall_of_fame.front()
         # What the user brought is scored as it came, so that a warm start loses nothing.
         incumbents = filter(None, map(self.scorer.score, self._incumbents))
+        curves = [each for each in self.curves if each.score < champion.score + RIVAL_NATS]
         limit = champion.complexity if champion.is_exact else math.inf
-        kept = [each for each in (*self._found(), *incumbents) if each.complexity < limit]
-        kept = [each for each in (*kept, champion) if not each.written and each.score < math.inf]
-        distinct = {(each.formula.shape, round(each.log_loss, 6)): each for each in kept}
-        written = [
+        kept = [
             each
-            for each in self._written
-            if each.score < champion.score + RIVAL_NATS
-            or (each.written and each.written.is_guess)
-            or any(each is member for member in self.hall_of_fame.front())
+            for each in (*front, *self.hall_of_fame.rivals(), *curves, *incumbents)
+            if each.score < math.inf and (each.complexity < limit or each.is_exact)
         ]
-        return [*distinct.values(), *written]
+        distinct = {
+            (each.formula.shape, each.written and each.written.name, round(each.log_loss, 6)): each
+            for each in (*kept, champion)
+            if not (each.written and each.written.is_guess)
+        }
+        return list(distinct.values())
 
     def starting_points(self) -> list[Sum]:
         """What the user brought, and the best of the standard curves."""
-        written = [each.formula for each in self._written]
-        return [*self._incumbents, *written[: self._n_guesses + MOST_PILOTS]]
+        written = (*self.guesses, *self.curves[:MOST_PILOTS])
+        return [*self._incumbents, *(each.formula for each in written)]
 
-    def _found(self) -> list[Candidate]:
-        both = (*self.hall_of_fame.rivals(), *self.hall_of_fame.front())
-        return list({id(each): each for each in both}.values())
-
-    def _ranked(self) -> list[Candidate]:
-        return sorted([*self._written, *self._found()], key=lambda each: each.score)
+    def _revise_noise(self) -> None:
+        problem, whole = self.problem, self.whole
+        found = [each for each in self.hall_of_fame.front() if not each.written]
+        found = list({id(each): each for each in (*self.hall_of_fame.rivals(), *found)}.values())
+        if whole.noise.likelihood.expects_outliers:
+            if pilot := self.scorer.score(self.champion.model):
+                sample, noise = without_outliers(whole.sample, whole.noise, program_of(pilot))
+                problem = replace(problem, sample=sample, noise=noise)
+        elif problem.chooses_noise and self.champion is not self._pilot:
+            ranked = sorted([*self.guesses, *self.curves, *found], key=attrgetter("score"))
+            noise = likeliest_noise(problem, ranked, self.counter)
+            if {noise.kind, problem.noise.kind} != {CONSTANT}:
+                problem = replace(problem, noise=noise)
+        if problem is not self.problem:
+            self._score_afresh(problem, _as_written(self.guesses), _as_written(self.curves))
+            self._admit(self.scorer.score(each.formula) for each in found)
+        self._pilot = self.champion
 
     def _score_afresh(
-        self,
-        problem: Problem,
-        formulas: Iterable[Sum],
-        written: Iterable[Written],
-        settles: bool = False,
+        self, problem: Problem, guesses: Iterable[Written], curves: Iterable[Written]
     ) -> None:
-        self.problem, self._written = problem, list[Candidate]()
+        self.problem = problem
         self.scorer = scorer = problem.scorer(self.counter)
         middle = scorer.score(scorer.objective.constant())
         constant = middle and scorer.settle(middle)
         is_constant = constant and is_number(constant.formula)
         self.constant = constant if constant and is_constant else scorer.best_exact_constant()
         self.hall_of_fame = HallOfFame([self.constant])
-        for each in written:
-            self._add_written(each)
-        if settles:  # A guess also competes in normal form, where its numbers may be snapped.
-            formulas = [*formulas, *(each.formula for each in self._written)]
-        self._add_formulas(formulas, settles)
+        self.guesses = self._admit(scorer.score(each) or _undefined(each) for each in guesses)
+        self.curves = _best_curves(self._admit(map(scorer.score, curves)))
 
-    def _add_formulas(self, formulas: Iterable[Sum], settles: bool) -> None:
-        for scored in filter(None, map(self.scorer.score, formulas)):
-            if found := self.scorer.settle(scored) if settles else scored:
-                self.hall_of_fame.admit(replace(found, linearization=None))
+    def _admit(self, candidates: Iterable[Candidate | None]) -> list[Candidate]:
+        admitted = [replace(each, linearization=None) for each in candidates if each]
+        for candidate in admitted:
+            self.hall_of_fame.admit(candidate)
+        return admitted
+
+    def _add_settled(self, formulas: Iterable[Sum]) -> None:
+        self._admit(map(self.scorer.settle, filter(None, map(self.scorer.score, formulas))))
 
     def _columns_for_curves(self) -> tuple[int, ...]:
         """All the columns of a narrow table, and then those that the champion uses."""
@@ -133,38 +124,41 @@ class Leaderboard:
         return ()
 
     def _add_curves(self, columns: Sequence[int], is_late: Callable[[], bool]) -> None:
-        if not columns:
-            return
         problem, space = self.problem, self.problem.constraints.space
-        rows = problem.noise.applied(problem.sample[:CURVE_ROWS])
+        rows, likelihood = (
+            problem.noise.applied(problem.sample[:CURVE_ROWS]),
+            problem.noise.likelihood,
+        )
+        added = []
         for curve in standard_curves(columns, space.n_inputs, problem.origins):
-            n_weights = len(curve.weight_names or ())
-            if is_late() or self.champion.is_exact:
+            if is_late():
                 break
-            if n_weights < self.scorer.objective.n_points and space.may_hold(curve.tree):
-                likelihood = problem.noise.likelihood
+            n_weights, champion = len(curve.weight_names or ()), self.champion
+            most = champion.n_weights if champion.is_exact else self.scorer.objective.n_points - 1
+            if n_weights <= most and space.may_hold(curve.tree):
                 tree = best_start(
                     curve.tree, rows, likelihood, FULL_STEPS, curve.positive, CURVE_STARTS
                 )
                 self.counter.work += work.PER_CALL * CURVE_STARTS * n_weights / 2
-                self._add_written(replace(curve, tree=tree))
-        curves = [each for each in self._ranked() if each.written and not each.written.is_guess]
-        distinct = {
-            (each.written.name, each.formula.shape): each
-            for each in reversed(curves)
-            if each.written
-        }
-        best = sorted(distinct.values(), key=lambda each: each.score)[: 2 * MOST_RIVALS]
-        self._written = [
-            each for each in self._written if each.written and each.written.is_guess
-        ] + best
-        self._add_formulas([each.formula for each in best[:MOST_PILOTS]], settles=True)
+                added += self._admit([self.scorer.score(replace(curve, tree=tree))])
+        if added:
+            self.curves = _best_curves([*self.curves, *added])
+            self._add_settled(each.formula for each in self.curves[:MOST_PILOTS])
 
-    def _add_written(self, written: Written) -> None:
-        found = self.scorer.score(written)
-        if not found and written.is_guess:  # It is reported all the same, with no probability.
-            found = Candidate(to_normal_form(written.tree), math.inf, math.inf, 1.0, False, written)
-        if found and (found.score < math.inf or written.is_guess):
-            found = replace(found, linearization=None)
-            self._written.append(found)
-            self.hall_of_fame.admit(found)
+
+def _as_written(candidates: Iterable[Candidate]) -> list[Written]:
+    return [each.written for each in candidates if each.written]
+
+
+def _undefined(guess: Written) -> Candidate:
+    """A guess that fits nothing is reported all the same, with no probability."""
+    return Candidate(to_normal_form(guess.tree), math.inf, math.inf, 1.0, False, guess)
+
+
+def _best_curves(curves: Iterable[Candidate]) -> list[Candidate]:
+    """Best first, and each once. Some more than can be rivals, since the noise may yet change."""
+    best: dict[Hashable, Candidate] = {}
+    for each in sorted(curves, key=attrgetter("score")):
+        if each.written and each.score < math.inf:
+            best.setdefault((each.written.name, each.formula.shape), each)
+    return list(best.values())[: 2 * MOST_RIVALS]

@@ -30,7 +30,7 @@ PER_COMPLEXITY = 0.05  # nats, to break ties in favour of the shorter printed fo
 CLAIM = 5.3
 PER_DIGIT = 1.5  # nats for each factor of e in a numerator or denominator
 IRRATIONAL = 1.9
-NO_RELATION = 0.7  # nats: even odds that y depends on no column, a result that nobody publishes
+NO_RELATION = 2.0  # nats, a little less than a line's; nobody publishes that y depends on nothing
 IMPLIED_POWER = 1.5  # nats saved, beside the choice of column, by a power that the units demand
 
 _YES_OR_NO = ("yes", "no")
@@ -196,7 +196,9 @@ class Prior:
     def _cost(self, formula: Sum) -> float:
         if is_number(formula):
             value = formula.terms[0].coefficient
-            return NO_RELATION + (constant_cost(value) if type(value) is Constant else 0)
+            if type(value) is not Constant:
+                return NO_RELATION
+            return NO_RELATION + (constant_cost(value) if value else 1.0)
         derivation = Derivation(formula, self.n_inputs)
         genres = [*map(sum, zip(*map(self.frequencies.nats, derivation.choices), strict=True))]
         least = min(genres)

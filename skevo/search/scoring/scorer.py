@@ -13,6 +13,7 @@ from skevo.expression.editing import with_free_coefficients
 from skevo.expression.normal_form import Input, Sum, number
 from skevo.expression.numbers import ONE, Constant, constant
 from skevo.expression.vertex import FormulaVertex, weights_of
+from skevo.fitting.evidence import sensitivities
 from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import FULL_STEPS, Fit, Linearization, Objective
@@ -155,6 +156,8 @@ class Scorer:
         inputs, own = _rounding(linearization)
         if own > max(CANCELLATION * fit.misfit, EXACT_FLOAT32_MISFIT):
             return None  # Its weights cancel, so it fits with float64's errors and not its shape.
+        if written and not written.is_guess and _is_degenerate(linearization):
+            return None
         is_rounding = fit.misfit <= max(self.exact_misfit, min(inputs, EXACT_FLOAT32_MISFIT / 10))
         if is_rounding:  # All such fits are equally good, and only their shapes differ.
             fit.misfit = self.exact_misfit
@@ -172,6 +175,13 @@ def _rounding(linearization: Linearization) -> tuple[float, float]:
     inputs = errors[linearization.fit.compiled.program.code[:, 0] == op.INPUT].sum()
     # Each instruction must be allowed as much as the columns and the result have anyway.
     return float(inputs), float(errors.max() - len(errors) ** 2 * (inputs + errors[-1]))
+
+
+def _is_degenerate(linearization: Linearization) -> bool:
+    """A curve that has run to a limit, where a weight does nothing, is another curve by name."""
+    fit = linearization.fit
+    noise = math.sqrt(fit.misfit / len(linearization.scale))
+    return sensitivities(linearization.jacobian, fit.compiled.program.weights).min() < noise / 10
 
 
 def _is_proof(fit: Fit, objective: Objective) -> bool:
