@@ -78,3 +78,14 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_no_folder_is_crowded():
     sizes = Counter(path.parent.name for path in FILES.values() if "annealing" not in path.parts)
     assert max(sizes.values()) <= MOST_MODULES, sizes
+
+
+def test_only_the_objective_reads_y():
+    readers = {
+        module
+        for module, path in FILES.items()
+        if module.startswith("skevo.search")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Attribute) and node.attr == "y"
+    }
+    assert readers == {"skevo.search.objective"}
