@@ -36,7 +36,8 @@ def generic_form(tree: FormulaVertex) -> Sum:
 
 def choices_of(formula: Sum) -> list[Choice]:
     # With a column to spare, each use of an old one is a choice too.
-    return Derivation(formula, len(set(inputs_of(formula))) + 1).choices
+    derivation = Derivation(formula, len(set(inputs_of(formula))) + 1)
+    return [*derivation.choices, derivation.width]
 
 
 def outline(formula: Sum) -> frozenset[tuple[Choice, int]]:

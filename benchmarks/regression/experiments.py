@@ -94,7 +94,7 @@ class Experiment(Problem):
                     max(_root_mean_square(each - clean), floor)
                     for each in (predictions, evaluate(truth, rows, oracle))
                 )
-                record[region] = ours / theirs if np.isfinite(theirs) else None
+                record[region] = ours / theirs if 0 < theirs < np.inf else None
                 if fit.model:
                     deviations = fit.model.predict(rows, return_std=True)[1]
                     record[f"covered_{region}"] = float(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import sympy
+
 from . import report
 from .equations import Equation, load_equations
 from .experiments import DESIGNS, Experiment, load_curves
@@ -97,11 +99,13 @@ def _harder_equations(data: Path) -> list[Problem]:
 
 
 def _experiments(laws: list[Equation]) -> list[Problem]:
-    """Those of the laws that have one or two columns, neither of whole numbers."""
+    """Those of the laws that have a fitted number, and one or two columns of real numbers."""
     return [
         Experiment(law, design)
         for law in laws
-        if len(law.inputs) <= 2 and all(span.scale != "int" for span in law.inputs.values())
+        if law.truth.has(sympy.Float)
+        and len(law.inputs) <= 2
+        and all(span.scale != "int" for span in law.inputs.values())
         for design in DESIGNS
     ]
 

@@ -52,7 +52,8 @@ def fitted_guesses(
                 f"guesses holds {guess}, which operators, exponents, max_nesting or "
                 "max_complexity does not allow."
             )
-        fitted.append(Written(tree, tuple(weight_names), math.log(len(guesses))))
+        # The standard curves' priors add up to 1, and so do those of the search's formulas.
+        fitted.append(Written(tree, tuple(weight_names), -math.log(2 / len(guesses))))
     return fitted
 
 

@@ -17,9 +17,11 @@ import numpy as np
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Factorization
 
-RANGE = 1.5  # An experiment is designed to show its features, so a weight is known to a few times.
-LEAST_FACTOR = 3.0  # F: an undetermined weight must still lie where it has no effect.
-LACK_OF_FIT_RANGE = 3.0  # of the logarithm of the points' scatter over the replicates'
+RANGE = 1.0  # An experiment is designed to show its features, so a weight is known to a few times.
+LEAST_FACTOR = 5.0  # F: an undetermined weight must still lie where it has no effect.
+LACK_OF_FIT_RANGE = (
+    6.0  # 3 factors of e in the points' scatter over the replicates', at odds of 1:2
+)
 UNEXPLAINED_NATS = 8.0  # for calling all of the difference between the points such scatter
 
 

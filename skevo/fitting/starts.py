@@ -41,35 +41,41 @@ def best_start(
     Of equally good fits its present weights win, and then the slowest of a wave's aliases.
     """
     rows, program = data[:START_ROWS], Compiled(None, root, positive).program
-    phases = phases_of(root)
-    given, y_size = program.weights.copy(), root_mean_square(rows.y) or 1.0
+    phases, signed = phases_of(root), np.array([*positive], np.intp)
+    weights, y_size = program.weights, root_mean_square(rows.y) or 1.0
+    given = weights.copy()
     scale = row_scales(rows, likelihood, rows.y - likelihood.best_constant(rows), 1.0)
     scale /= root_mean_square(scale * rows.y) or 1.0
     rounding = total_loss(rows, likelihood, rows.y * (1 + ROUNDING))
 
-    def fitted(start: Floats, n_steps: int) -> tuple[float, Floats]:
-        program.weights[:] = start
-        total, _ = reweighted_fit(program, rows, likelihood, scale, n_steps, TOLERANCE)
-        weights = program.weights.copy()
-        weights[phases] -= math.tau * np.round(weights[phases] / math.tau)
-        return total + rounding if (weights[[*positive]] > 0).all() else math.inf, weights
+    def has_wrong_sign() -> bool:
+        return min(weights[signed].tolist(), default=1) <= 0
 
     def screened(start: Floats) -> tuple[float, Floats]:
-        program.weights[:] = start
+        weights[:] = start
         squares, _ = program.fit(rows.columns, rows.y, scale, SHORT_STEPS, TOLERANCE)
-        return squares if (
-            program.weights[[*positive]] > 0
-        ).all() else math.inf, program.weights.copy()
+        if phases and has_wrong_sign():  # Half a turn flips an amplitude.
+            weights[phases] += math.pi
+            squares, _ = program.fit(rows.columns, rows.y, scale, 0, TOLERANCE)
+        return math.inf if has_wrong_sign() else squares, weights.copy()
+
+    def fitted(start: Floats) -> tuple[float, Floats]:
+        weights[:] = start
+        total, _ = reweighted_fit(program, rows, likelihood, scale, max_steps, TOLERANCE)
+        for index in phases:
+            weights[index] -= math.tau * np.round(weights[index] / math.tau)
+        return math.inf if has_wrong_sign() else total + rounding, weights.copy()
 
     is_inner = program.roles & op.LINEAR == 0
-    count = min(starts_per_weight * int(is_inner.sum()), MOST_STARTS)
+    # A wave has a local minimum for each cycle, so its phase counts double.
+    count = min(starts_per_weight * (int(is_inner.sum()) + len(phases)), MOST_STARTS)
     starts = random_starts(root, rows.X, y_size, count) if count else np.zeros((0, len(given)))
-    starts[:, [*positive]] = np.abs(starts[:, [*positive]])
+    starts[:, signed] = np.abs(starts[:, signed])
     short = sorted(map(screened, starts), key=lambda fit: fit[0])[: count // LONG_FITS_ONE_IN]
-    own, *others = (fitted(each, max_steps) for each in (given, *(start for _, start in short)))
+    own, *others = map(fitted, (given, *(start for _, start in short)))
     others.sort(key=lambda fit: np.abs(fit[1][is_inner]).sum())
     limit = min(total for total, _ in (own, *others)) * (1 + SAME_LOSS)
-    best = next(weights for total, weights in (own, *others) if total <= limit)
+    best = next(found for total, found in (own, *others) if total <= limit)
     return with_values(root, best.tolist())
 
 

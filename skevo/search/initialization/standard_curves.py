@@ -15,6 +15,7 @@ from skevo.search.scoring.scorer import Written
 
 CURVES_FILE = Path(__file__).with_suffix(".txt")
 COLUMNS = ("x", "z")
+PLACES = ("centre", "midpoint", "inflection")
 
 
 @cache
@@ -26,7 +27,8 @@ def catalogue() -> dict[int, list[Written]]:
         tree, names = parse(text, COLUMNS, ())
         indexes = tuple(map(names.index, positive.split()))
         n_columns = len({each.indexval for each in tree.walk() if each.typeval == "x"})
-        curve = Written(tree, tuple(names), -math.log(float(use)), name, indexes)
+        places = tuple(i for i, each in enumerate(names) if each.startswith(PLACES))
+        curve = Written(tree, tuple(names), -math.log(float(use)), name, indexes, places)
         curves.setdefault(n_columns, []).append(curve)
     for group in curves.values():
         total = math.log(sum(math.exp(-curve.cost) for curve in group))

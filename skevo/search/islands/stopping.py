@@ -46,7 +46,9 @@ class Effort:
         if objective.chi_square_per_row(champion.misfit) > UNEXPLAINED:
             return None
         patience = LEAST_PATIENCE + PATIENCE_PER_ROW * objective.n_rows
-        patience *= 1 + PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
+        for_a_law = patience * PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
+        # The standard curves are a search for a law too, so their work comes off.
+        patience += max(for_a_law - (self.work - self.work_at_progress - self.idle), 0)
         is_stalled = self.idle > max(patience, 2 * self.work_at_progress)
         return StopReason.STALLED if is_stalled else None
 

@@ -10,9 +10,10 @@ so the prior does not depend on their units. `python -m corpus` writes the count
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from operator import add
 from pathlib import Path
 
 from skevo.expression.editing import inner_sums
@@ -42,6 +43,7 @@ ANSWERS = {
     "factor": _YES_OR_NO,
     "unit": _YES_OR_NO,
     "new": _YES_OR_NO,
+    "width": ("1", "2", "3"),
     "base": ("column", "bracket", "function", *_FUNCTIONS),
     "exponent": (*_POWERS, "whole", "half", "fraction", "free"),
 }
@@ -68,6 +70,7 @@ class Derivation:
         self.nats, self.n_inputs = 0.0, n_inputs
         self.columns: set[int] = set()
         self._sum(formula, "top")
+        self.width: Choice = "width", "", str(min(len(self.columns), 3))
 
     def _ask(self, question: str, place: str, is_so: bool) -> None:
         self.choices.append((question, place, "yes" if is_so else "no"))
@@ -201,9 +204,16 @@ class Prior:
             return NO_RELATION + (constant_cost(value) if value else 1.0)
         derivation = Derivation(formula, self.n_inputs)
         genres = [*map(sum, zip(*map(self.frequencies.nats, derivation.choices), strict=True))]
-        least = min(genres)
-        cost = least - math.log(sum(math.exp(least - each) for each in genres) / len(genres))
+        # The number of columns tells the genres' odds, and no more: the rows have chosen it.
+        widths = self.frequencies.nats(derivation.width)
+        cost = _either(map(add, genres, widths)) - _either(widths)
         if self.units:  # So a dimensionless group costs little more than one column.
             saved = math.log(len(derivation.columns) or 1) + IMPLIED_POWER
             cost -= saved * len(implied_powers(formula, self.units))
         return cost + derivation.nats + PER_COMPLEXITY * formula.complexity
+
+
+def _either(costs: Iterable[float]) -> float:
+    """The nats of the sum of these probabilities."""
+    least = min(costs := list(costs))
+    return least - math.log(sum(math.exp(least - each) for each in costs))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skevo.expression.editing import with_free_coefficients
+from skevo.expression.editing import inputs_of, with_free_coefficients
 from skevo.expression.normal_form import Input, Sum, number
 from skevo.expression.numbers import ONE, Constant, constant
 from skevo.expression.vertex import FormulaVertex, weights_of
@@ -27,6 +27,7 @@ EXACT_FLOAT32_MISFIT = 1e-13  # and in those with seven
 LEAST_SPARE_ROWS = 3  # An exact fit with fewer rows to spare may be mere interpolation.
 ROWS_PER_COMPLEXITY = 1 / 8  # A shape, like a weight, uses up some of the rows' freedom.
 CANCELLATION = 1e-6  # of the misfit, that a formula's own rounding may cause
+UNSEEN_PLACE = 3.0  # nats; one experiment in twenty misses the peak or the step that it is about
 RIVAL_NATS = 12.0  # A formula this far behind the best has a probability of 6e-6.
 
 
@@ -38,7 +39,8 @@ class Written:
     weight_names: tuple[str, ...] | None
     cost: float  # minus the logarithm of its prior
     name: str | None = None  # A guess has none.
-    positive: tuple[int, ...] = ()
+    positive: tuple[int, ...] = ()  # indexes of weights
+    places: tuple[int, ...] = ()  # those of weights that stand for a place along its one column
 
     @property
     def is_guess(self) -> bool:
@@ -119,6 +121,12 @@ class Scorer:
         fit = self.n_rows * math.log(misfit) / 2
         return fit + self.prior.description_length(formula, misfit, self.n_rows)
 
+    def _cost_as_written(self, written: Written, fit: Fit) -> float:
+        places = fit.compiled.program.weights[[*written.places]]
+        column = self.objective.X[:, inputs_of(fit.start)[:1]]
+        is_unseen = len(places) and (places.min() < column.min() or places.max() > column.max())
+        return written.cost + (UNSEEN_PLACE if is_unseen else 0)
+
     def _better(self, best: Candidate, rival: Sum, max_steps: int) -> Candidate:
         scored = self.score(rival, max_steps)
         return min(best, self._snapped(scored), key=lambda each: each.score) if scored else best
@@ -161,7 +169,7 @@ class Scorer:
         is_rounding = fit.misfit <= max(self.exact_misfit, min(inputs, EXACT_FLOAT32_MISFIT / 10))
         if is_rounding:  # All such fits are equally good, and only their shapes differ.
             fit.misfit = self.exact_misfit
-        score = written.cost if written else self.prior.cost(fit.start)
+        score = self._cost_as_written(written, fit) if written else self.prior.cost(fit.start)
         score += self.constraints.penalty(fit, self.n_rows) - objective.log_evidence(linearization)
         is_exact = is_rounding and objective is not self.objective and _is_proof(fit, objective)
         log_loss = objective.log_loss(fit.misfit)

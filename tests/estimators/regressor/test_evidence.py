@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import sympy
+from scipy.integrate import solve_ivp
 from scipy.optimize import curve_fit
 
 from skevo import FormulaTree
+from skevo.search.islands import stopping
 from tests.estimators.regressor.support import fitted, lambdified, noise, regressor, uniform
 
 
@@ -116,8 +118,6 @@ def test_rounding_to_three_digits_is_not_fitted():
 
 
 def test_the_errors_of_a_numerical_derivative_are_not_fitted():
-    from scipy.integrate import solve_ivp
-
     t = np.linspace(0, 30, 1200)
     states = solve_ivp(
         lambda _, s: (s[1], (1 - s[0] ** 2) * s[1] - s[0]), (0, 30), (0.5, 0), t_eval=t, rtol=1e-9
@@ -150,8 +150,6 @@ def test_precise_rows_give_plancks_law(seed):
 
 
 def test_a_large_chi_square_keeps_the_search_going(monkeypatch):
-    from skevo.search.islands import stopping
-
     monkeypatch.setattr(stopping, "DEFAULT_WORK", 0.6e6)
     X = uniform(12, 1)
     y = noise(12, 1)
