@@ -106,7 +106,7 @@ class Finisher:
             score += self._surprise(record)
         if not (candidate.is_exact or self.data.known_deviation):
             residuals = self.sample.y - program.evaluate(self.sample.columns)
-            score += self.discrepancy.cost(residuals, candidate.misfit)
+            score += self.discrepancy.cost(residuals, candidate.dispersion)
         between = program.evaluate(probes.columns)[: probes.n_inside]
         values = np.r_[program.evaluate(self.sample.columns), between]
         record = with_expected_loss(record, self.sample, self.loss, self.noise)

@@ -74,7 +74,8 @@ def best_start(
     short = sorted(map(screened, starts), key=lambda fit: fit[0])[: count // LONG_FITS_ONE_IN]
     own, *others = map(fitted, (given, *(start for _, start in short)))
     others.sort(key=lambda fit: np.abs(fit[1][is_inner]).sum())
-    limit = min(total for total, _ in (own, *others)) * (1 + SAME_LOSS)
+    least = min(total for total, _ in (own, *others))
+    limit = least + SAME_LOSS * abs(least)  # Rounding can take a user's loss below its least.
     best = next(found for total, found in (own, *others) if total <= limit)
     return with_values(root, best.tolist())
 

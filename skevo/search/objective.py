@@ -95,7 +95,7 @@ class Objective:
     ) -> None:
         self._data = data = replace(data, X=np.asfortranarray(data.X), y=np.array(data.y))
         self._likelihood, self._template = likelihood, skeleton
-        self.counter, self.n_rows = counter, len(data)
+        self.counter, self.n_rows, self.n_measurements = counter, len(data), data.n_measurements
         if link := likelihood.inverse_link:
             skeleton = operation(link, skeleton or operation(Hole("f", 0)))
         self.skeleton = skeleton
@@ -228,18 +228,21 @@ class Objective:
         values = near.sum_values(-1) + np.where(slopes != 0, near.residuals / slopes, 0)
         return WorkingTarget(self.X, values, slopes**2)
 
-    def log_evidence(self, linearization: "Linearization") -> float:
+    def dispersion(self, linearization: "Linearization") -> float:
+        """The misfit that the evidence goes by: that of a Gaussian which would be as likely."""
+        data, fit = self._data, linearization.fit
+        variance = self._likelihood.profiled(data, data.y - linearization.values[-1])
+        misfit = variance / self._unit**2 if variance else fit.misfit
+        # A formula that was written down beforehand has not been bent to any row.
+        return misfit if fit.tree else misfit + self._unchecked(linearization)
+
+    def log_evidence(self, linearization: "Linearization", dispersion: float) -> float:
         """The logarithm of the rows' probability given the shape, its weights integrated out."""
         data, fit, known = self._data, linearization.fit, None
-        misfit = fit.misfit
-        if variance := self._likelihood.profiled(data, data.y - linearization.values[-1]):
-            misfit = variance / self._unit**2
-        if fit.tree is None:  # A formula that was written down beforehand was not bent.
-            misfit += self._unchecked(linearization)
         if data.known_deviation:
             known = (data.known_deviation / self._unit) ** 2 / self._total_weight
         residuals = Residuals(
-            misfit, self._scatter(linearization), data.n_measurements, self.n_points
+            dispersion, self._scatter(linearization), data.n_measurements, self.n_points
         )
         weights = fit.compiled.program.weights
         return self._log_scale + log_evidence(residuals, linearization.jacobian, weights, known)

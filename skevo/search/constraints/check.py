@@ -46,7 +46,7 @@ class Constraints:
     monotonic: Monotonic | None = None
     probes: Probes | None = None
 
-    def penalty(self, fit: Fit, n_rows: int) -> float:
+    def penalty(self, fit: Fit, n_rows: float) -> float:
         """Infinite for a formula that is refused."""
         is_too_long = fit.tree and fit.tree.complexity > self.space.max_complexity
         if is_too_long or not self.space.contains(fit.formula):

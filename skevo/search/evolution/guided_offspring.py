@@ -77,11 +77,13 @@ class GuidedEvaluator(OffspringEvaluator):
         rival = self.best_misfits[max(shortest - WEIGHT_COMPLEXITY, 0)]
         fits = [fit]
         if fit.misfit < WORTH_REDUCING * rival and self.rng.random() < self.options.prob_reduction:
-            fits += self._reductions(fit, (self.objective.n_rows, self.rng.choice(ROUGH_EVIDENCES)))
+            fits += self._reductions(
+                fit, (self.objective.n_measurements, self.rng.choice(ROUGH_EVIDENCES))
+            )
         return self._admitted(fits, bool(parent))
 
     def _score(self, fit: Fit) -> float:
-        n_rows, weight = self.objective.n_rows, self.pressure.prior_weight
+        n_rows, weight = self.objective.n_measurements, self.pressure.prior_weight
         nats = self.prior.description_length(fit.start, fit.misfit, n_rows) if self.prior else 0.0
         return math.log(fit.misfit) + weight * 2 * nats / n_rows
 
@@ -89,7 +91,7 @@ class GuidedEvaluator(OffspringEvaluator):
         complexity = fit.start.complexity
         if parent is None or complexity < parent.formula.complexity:
             return True
-        bar = parent.misfit * (1 - LEAST_GAIN / self.objective.n_rows)
+        bar = parent.misfit * (1 - LEAST_GAIN / self.objective.n_measurements)
         return bool(fit.misfit < bar or fit.misfit <= self.best_misfits[complexity])
 
     def _is_affordable(self, fit: Fit, is_bred: bool) -> bool:

@@ -61,10 +61,13 @@ class OffspringEvaluator:
     def reduced(self, member: Individual) -> Individual:
         """The member with needless weights pruned or snapped, if that costs it next to nothing."""
         fit = self.objective.try_as_is(member.formula)
-        for simpler in self._reductions(fit, (self.objective.n_rows,)) if fit else ():
+        for simpler in self._reductions(fit, (self.objective.n_measurements,)) if fit else ():
             candidate = self.member(simpler)
             saved = member.formula.complexity - simpler.start.complexity
-            if candidate and candidate.score <= member.score + 2 * saved / self.objective.n_rows:
+            if (
+                candidate
+                and candidate.score <= member.score + 2 * saved / self.objective.n_measurements
+            ):
                 member = candidate
         return member
 
@@ -72,7 +75,7 @@ class OffspringEvaluator:
         return math.log(fit.misfit)
 
     def _inspected(self, fit: Fit, score: float) -> Individual | None:
-        n_rows = self.objective.n_rows
+        n_rows = self.objective.n_measurements
         score += 2 * self.constraints.penalty(fit, n_rows) / n_rows
         return Individual(fit.formula, fit.misfit, score, score) if score < math.inf else None
 

@@ -129,13 +129,15 @@ class Leaderboard:
             problem.noise.applied(problem.sample[:CURVE_ROWS]),
             problem.noise.likelihood,
         )
-        added = []
+        objective, added = self.scorer.objective, []
+        most_weights = min(objective.n_points, objective.n_measurements - 1)
         for curve in standard_curves(columns, space.n_inputs, problem.origins):
             if is_late():
                 break
             n_weights, champion = len(curve.weight_names or ()), self.champion
-            most = champion.n_weights if champion.is_exact else self.scorer.objective.n_points - 1
-            if n_weights <= most and space.may_hold(curve.tree):
+            if n_weights <= (
+                champion.n_weights if champion.is_exact else most_weights
+            ) and space.may_hold(curve.tree):
                 tree = best_start(
                     curve.tree, rows, likelihood, FULL_STEPS, curve.positive, CURVE_STARTS
                 )

@@ -192,7 +192,7 @@ class Prior:
             self._known[formula.shape] = self._cost(formula)
         return self._known[formula.shape]
 
-    def description_length(self, formula: Sum, misfit: float, n_rows: int) -> float:
+    def description_length(self, formula: Sum, misfit: float, n_rows: float) -> float:
         """`cost`, and Schwarz's estimate of what the weights will cost in evidence."""
         return self.cost(formula) + len(formula.weights) * math.log(n_rows / min(misfit, 1)) / 2
 

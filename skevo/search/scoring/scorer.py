@@ -57,6 +57,7 @@ class Candidate:
     misfit: float
     is_exact: bool
     written: Written | None = None  # with its fitted weights; `formula` is then its normal form
+    dispersion: float = 1.0  # the misfit that the evidence went by
     linearization: Linearization | None = field(default=None, repr=False)
 
     @property
@@ -77,7 +78,7 @@ class Scorer:
 
     def __init__(self, objective: Objective, constraints: Constraints, prior: Prior) -> None:
         self.objective, self.constraints, self.prior = objective, constraints, prior
-        self.counter, self.n_rows = objective.counter, objective.n_rows
+        self.counter, self.n_measurements = objective.counter, objective.n_measurements
         self.snapper = Snapper(constraints.space, constraints.units, thorough=True)
         self.exact_misfit = EXACT_FLOAT32_MISFIT if objective.is_float32 else EXACT_FLOAT64_MISFIT
         self.seen: list[Candidate] = []
@@ -118,8 +119,8 @@ class Scorer:
 
     def rough_score(self, formula: Sum, misfit: float) -> float:
         """An estimate, up to a constant, that needs no Jacobian."""
-        fit = self.n_rows * math.log(misfit) / 2
-        return fit + self.prior.description_length(formula, misfit, self.n_rows)
+        fit = self.n_measurements * math.log(misfit) / 2
+        return fit + self.prior.description_length(formula, misfit, self.n_measurements)
 
     def _cost_as_written(self, written: Written, fit: Fit) -> float:
         places = fit.compiled.program.weights[[*written.places]]
@@ -138,7 +139,9 @@ class Scorer:
             is_improving = False
             for exponents in (True, False):
                 assert current.linearization is not None
-                snapped = self.snapper.snapped(current.linearization, self.n_rows, exponents)
+                snapped = self.snapper.snapped(
+                    current.linearization, self.n_measurements, exponents
+                )
                 found = self.score(snapped) if snapped else None
                 if found and found.score <= current.score:
                     current, is_improving = found, True
@@ -147,7 +150,7 @@ class Scorer:
     def _candidate(
         self, model: Sum | Written, objective: Objective, max_steps: int
     ) -> Candidate | None:
-        tolerance, written = NEGLIGIBLE_ROWS / self.n_rows, None
+        tolerance, written = NEGLIGIBLE_ROWS / self.n_measurements, None
         if isinstance(model, Written):
             fit = objective.fit_as_written(model.tree, model.positive, max_steps, tolerance)
             if (
@@ -169,11 +172,16 @@ class Scorer:
         is_rounding = fit.misfit <= max(self.exact_misfit, min(inputs, EXACT_FLOAT32_MISFIT / 10))
         if is_rounding:  # All such fits are equally good, and only their shapes differ.
             fit.misfit = self.exact_misfit
+        dispersion = objective.dispersion(linearization)
         score = self._cost_as_written(written, fit) if written else self.prior.cost(fit.start)
-        score += self.constraints.penalty(fit, self.n_rows) - objective.log_evidence(linearization)
+        score += self.constraints.penalty(fit, self.n_measurements) - objective.log_evidence(
+            linearization, dispersion
+        )
         is_exact = is_rounding and objective is not self.objective and _is_proof(fit, objective)
         log_loss = objective.log_loss(fit.misfit)
-        return Candidate(fit.formula, score, log_loss, fit.misfit, is_exact, written, linearization)
+        return Candidate(
+            fit.formula, score, log_loss, fit.misfit, is_exact, written, dispersion, linearization
+        )
 
 
 def _rounding(linearization: Linearization) -> tuple[float, float]:

@@ -36,7 +36,9 @@ class _Simplifier:
         return bool(self.tasks) and self.tasks[0][0] < self.best.score + RIVAL_NATS
 
     def _cost(self, formula: Sum) -> float:
-        return self.scorer.prior.description_length(formula, POOR_MISFIT, self.scorer.n_rows)
+        return self.scorer.prior.description_length(
+            formula, POOR_MISFIT, self.scorer.n_measurements
+        )
 
     def _plan(self, hope: float, task: Callable[[], None]) -> None:
         heapq.heappush(self.tasks, (hope, next(self._order), task))
@@ -53,7 +55,7 @@ class _Simplifier:
     def _try(self, formula: Sum, hope: float, misfit_before: float) -> None:
         rough = self.scorer.objective.fit(formula, SHORT_STEPS)
         if rough and rough.misfit > SHARP:
-            hope += math.log(rough.misfit / misfit_before) * self.scorer.n_rows / 2
+            hope += math.log(rough.misfit / misfit_before) * self.scorer.n_measurements / 2
             formula = rough.formula
         if rough:
             self._plan(hope - HEAD_START, partial(self._score, formula))

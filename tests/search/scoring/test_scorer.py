@@ -21,7 +21,7 @@ def scorer(target, X=X, **others):
 def test_the_score_is_minus_the_log_evidence_and_the_log_prior():
     judge, line = scorer(LINE), formula("a*x + b")
     found = judge.score(line)
-    evidence = judge.objective.log_evidence(found.linearization)
+    evidence = judge.objective.log_evidence(found.linearization, found.dispersion)
     assert found.score == pytest.approx(judge.prior.cost(line) - evidence)
     assert found.formula.weights == pytest.approx(np.polyfit(x, LINE, 1)[::-1])
 
