@@ -86,6 +86,10 @@ def _compound(head: type, arguments: list[sympy.Basic]) -> sympy.Basic:
         )
         kinds = [kind] * len(arguments)
     is_well_formed = len(arguments) == len(kinds) and all(map(isinstance, arguments, kinds))
+    # To SymPy a bare symbol is a condition too, but NumPy cannot branch on it.
+    is_well_formed &= not any(
+        a.is_Symbol and k is Boolean for a, k in zip(arguments, kinds, strict=False)
+    )
     if not is_well_formed or _may_be_costly(arguments):
         raise ValueError(f"an operator's expression gives {head.__name__} the wrong arguments")
     return head(*arguments) if head is ExprCondPair else head(*arguments, evaluate=False)

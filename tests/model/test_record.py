@@ -78,8 +78,8 @@ def test_version_one_stays_readable():
 
 
 def test_a_newer_version_is_named_as_such(fitted):
-    with pytest.raises(ValueError, match="version 2, which is newer"):
-        FormulaTree.from_json(json.dumps(json.loads(fitted.to_json()) | {"version": 2}))
+    with pytest.raises(ValueError, match="version 3, which is newer"):
+        FormulaTree.from_json(json.dumps(json.loads(fitted.to_json()) | {"version": 3}))
 
 
 @pytest.mark.parametrize(
