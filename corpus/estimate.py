@@ -10,7 +10,7 @@ from skevo.expression.io.parsing import parse
 from skevo.expression.normal_form import Sum
 from skevo.expression.vertex import FormulaVertex, weights_of, with_values
 from skevo.search.initialization.standard_curves import catalogue
-from skevo.search.scoring.prior import Choice, Derivation, Frequencies
+from skevo.search.scoring.prior import Choice, Derivation, Frequencies, width
 
 FORMULAS_FILE = Path(__file__).with_name("formulas.txt")
 COLUMNS = ("x", "y", "z", "u", "v", "w", "s", "t")
@@ -35,9 +35,9 @@ def generic_form(tree: FormulaVertex) -> Sum:
 
 
 def choices_of(formula: Sum) -> list[Choice]:
+    n_columns = len(set(inputs_of(formula)))
     # With a column to spare, each use of an old one is a choice too.
-    derivation = Derivation(formula, len(set(inputs_of(formula))) + 1)
-    return [*derivation.choices, derivation.width]
+    return [*Derivation(formula, n_columns + 1).choices, width(n_columns)]
 
 
 def outline(formula: Sum) -> frozenset[tuple[Choice, int]]:

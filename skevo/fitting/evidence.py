@@ -4,8 +4,8 @@ For n measurements with a sum of squares Q, a Jacobian J and a noise level s,
 
     log Z = -n*log(s) - Q/(2*s**2) - log(det(F**2*I + D J'J D/s**2))/2,
 
-where the diagonal D holds the range that each weight could have had: a few times its own size, or
-enough to move the curve by the spread of y. So a weight pays for how finely the rows tune it,
+where the diagonal D holds the range that each weight could have had: about its own size, or
+enough to move the curve by its share of what the formula explains. So a weight pays for how finely the rows tune it,
 whatever its units. An unknown s is integrated out too, under a prior that is flat in log(s).
 """
 
@@ -17,7 +17,6 @@ import numpy as np
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Factorization
 
-RANGE = 1.0  # An experiment is designed to show its features, so a weight is known to a few times.
 LEAST_FACTOR = 5.0  # F: an undetermined weight must still lie where it has no effect.
 LACK_OF_FIT_RANGE = (
     6.0  # 3 factors of e in the points' scatter over the replicates', at odds of 1:2
@@ -34,9 +33,10 @@ class Residuals(NamedTuple):
     n_points: int
 
 
-def sensitivities(jacobian: Factorization, weights: Floats) -> Floats:
+def sensitivities(jacobian: Factorization, weights: Floats, squares: float) -> Floats:
     """The singular values of J D: how far the curve moves over the range of each combination."""
-    matrix = jacobian.triangle * np.hypot(RANGE * weights * jacobian.lengths, 1.0)
+    share = math.sqrt(max(1 - squares, 0) / max(len(weights), 1))
+    matrix = jacobian.triangle * np.hypot(weights * jacobian.lengths, share)
     if not math.isfinite(matrix.sum()):
         return np.full(len(weights), np.inf)
     return np.linalg.svd(matrix, compute_uv=False).astype(np.float64)
@@ -46,7 +46,7 @@ def log_evidence(
     residuals: Residuals, jacobian: Factorization, weights: Floats, variance: float | None = None
 ) -> float:
     """Up to a constant. `variance` is that of one measurement, if it is known."""
-    tuning = sensitivities(jacobian, weights)
+    tuning = sensitivities(jacobian, weights, residuals.squares)
     squares, scatter, n, n_points = residuals
 
     def given(variance: float, squares: float, n: float, tuning: Floats) -> float:

@@ -62,6 +62,8 @@ class Scatter:
         self, predictions: Floats, deviations: Floats, coverage: float, sigma: Floats | None
     ) -> tuple[Floats, Floats]:
         """`deviations` are the curve's own; `sigma` takes the place of the fitted noise."""
+        if math.isnan(self.level):
+            raise ValueError("This estimator was saved without its noise level: fit it again.")
         noise = self.scale(predictions) if sigma is None else sigma
         of_curve, of_noise = (
             student.isf((1 - coverage) / 2, freedom)

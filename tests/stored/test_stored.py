@@ -81,5 +81,5 @@ def test_a_pickled_regressor_has_all_that_a_new_one_has(folder, rows):
     assert model.formula_.feature_names[0] in repr(model.summary())
     predictions, deviations = model.predict(rows, return_std=True)
     assert_allclose(deviations, model.formula_.predict(rows, return_std=True)[1])
-    lower, upper = model.predict_interval(rows)
-    assert np.all((lower < predictions) & (predictions < upper))
+    with pytest.raises(ValueError, match="fit it again"):  # Its loss does not tell the noise.
+        model.predict_interval(rows)

@@ -20,7 +20,7 @@ PLACES = ("centre", "midpoint", "inflection")
 
 @cache
 def catalogue() -> dict[int, list[Written]]:
-    """The curves by their number of columns. The probabilities of each list add up to 1."""
+    """The curves by their number of columns. Their probabilities add up to 1."""
     lines = (line for line in CURVES_FILE.read_text().splitlines() if line[:1] not in "#")
     curves: dict[int, list[Written]] = {}
     for name, use, text, positive in ([part.strip() for part in line.split("|")] for line in lines):
@@ -30,17 +30,19 @@ def catalogue() -> dict[int, list[Written]]:
         places = tuple(i for i, each in enumerate(names) if each.startswith(PLACES))
         curve = Written(tree, tuple(names), -math.log(float(use)), name, indexes, places)
         curves.setdefault(n_columns, []).append(curve)
-    for group in curves.values():
-        total = math.log(sum(math.exp(-curve.cost) for curve in group))
-        group[:] = [replace(curve, cost=curve.cost + total) for curve in group]
-    return curves
+    total = math.log(sum(math.exp(-curve.cost) for group in curves.values() for curve in group))
+    return {
+        n_columns: [replace(curve, cost=curve.cost + total) for curve in group]
+        for n_columns, group in curves.items()
+    }
 
 
 def standard_curves(
     columns: Sequence[int], n_inputs: int, origins: Mapping[int, float]
 ) -> Iterator[Written]:
     """Each curve in just these columns, in every order; the commonest first."""
-    which_columns = math.log(math.perm(n_inputs, len(columns)))
+    # The more columns somebody has measured, the less likely it is that all the others are idle.
+    which_columns = math.log(math.perm(n_inputs, len(columns)) * n_inputs / max(len(columns), 1))
     for curve in sorted(catalogue().get(len(columns), []), key=lambda each: each.cost):
         for order in permutations(columns):
             inputs = [FormulaVertex("x", indexval=column) for column in order]

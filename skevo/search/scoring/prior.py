@@ -70,7 +70,6 @@ class Derivation:
         self.nats, self.n_inputs = 0.0, n_inputs
         self.columns: set[int] = set()
         self._sum(formula, "top")
-        self.width: Choice = "width", "", str(min(len(self.columns), 3))
 
     def _ask(self, question: str, place: str, is_so: bool) -> None:
         self.choices.append((question, place, "yes" if is_so else "no"))
@@ -126,6 +125,10 @@ class Derivation:
             self._ask("new", "", is_new)
         self.nats += math.log(self.n_inputs - n_used if is_new else n_used)
         self.columns.add(index)
+
+
+def width(n_columns: int) -> Choice:
+    return "width", "", str(min(n_columns, 3))
 
 
 def _kind(base: Base) -> str:
@@ -204,8 +207,7 @@ class Prior:
             return NO_RELATION + (constant_cost(value) if value else 1.0)
         derivation = Derivation(formula, self.n_inputs)
         genres = [*map(sum, zip(*map(self.frequencies.nats, derivation.choices), strict=True))]
-        # The number of columns tells the genres' odds, and no more: the rows have chosen it.
-        widths = self.frequencies.nats(derivation.width)
+        widths = self.frequencies.nats(width(self.n_inputs))  # A table's width tells its genre.
         cost = _either(map(add, genres, widths)) - _either(widths)
         if self.units:  # So a dimensionless group costs little more than one column.
             saved = math.log(len(derivation.columns) or 1) + IMPLIED_POWER

@@ -195,9 +195,9 @@ def _rounding(linearization: Linearization) -> tuple[float, float]:
 
 def _is_degenerate(linearization: Linearization) -> bool:
     """A curve that has run to a limit, where a weight does nothing, is another curve by name."""
-    fit = linearization.fit
+    fit, weights = linearization.fit, linearization.fit.compiled.program.weights
     noise = math.sqrt(fit.misfit / len(linearization.scale))
-    return sensitivities(linearization.jacobian, fit.compiled.program.weights).min() < noise / 10
+    return sensitivities(linearization.jacobian, weights, fit.misfit).min() < noise / 10
 
 
 def _is_proof(fit: Fit, objective: Objective) -> bool:

@@ -85,10 +85,12 @@ def test_names_are_distinct():
     assert len(CURVES) == sum(map(len, catalogue().values()))
 
 
-@pytest.mark.parametrize("columns", [[0], [0, 2]])
-def test_the_curves_in_all_sets_of_as_many_columns_share_a_probability_of_one(columns):
-    total = sum(math.exp(-curve.cost) for curve in standard_curves(columns, 3, {}))
-    assert math.comb(3, len(columns)) * total == pytest.approx(1)
+def test_the_curves_share_a_probability_of_one_and_less_where_columns_must_be_idle():
+    def total(columns, n_inputs):
+        return sum(math.exp(-curve.cost) for curve in standard_curves(columns, n_inputs, {}))
+
+    assert total([0], 1) + total([0, 1], 2) == pytest.approx(1)
+    assert sum(total([column], 3) for column in range(3)) < total([0], 1)
 
 
 def test_curves_use_just_the_columns_given_and_the_commonest_come_first():
