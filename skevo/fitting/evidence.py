@@ -5,8 +5,9 @@ For n measurements with a sum of squares Q, a Jacobian J and a noise level s,
     log Z = -n*log(s) - Q/(2*s**2) - log(det(F**2*I + D J'J D/s**2))/2,
 
 where the diagonal D holds the range that each weight could have had: about its own size, or
-enough to move the curve by its share of what the formula explains. So a weight pays for how finely the rows tune it,
-whatever its units. An unknown s is integrated out too, under a prior that is flat in log(s).
+enough to move the curve by its share of what the formula explains. So a weight pays for how finely
+the rows tune it, whatever its units. An unknown s is integrated out too, under a prior that is flat
+in log(s).
 """
 
 import math
@@ -17,7 +18,7 @@ import numpy as np
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Factorization
 
-LEAST_FACTOR = 5.0  # F: an undetermined weight must still lie where it has no effect.
+LEAST_FACTOR = 4.0  # F: an undetermined weight must still lie where it has no effect.
 LACK_OF_FIT_RANGE = (
     6.0  # 3 factors of e in the points' scatter over the replicates', at odds of 1:2
 )

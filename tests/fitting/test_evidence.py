@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from skevo.fitting.evidence import RANGE, Residuals, log_evidence
+from skevo.fitting.evidence import Residuals, log_evidence
 from skevo.kernels.program import factorize
 from skevo.search.objective import FULL_STEPS
 from tests.search.support import formula, noise, objective
@@ -16,7 +16,8 @@ LINE = 2.37 * x + 1.61
 
 def evidence(text, x, y, *start, **row_weights):
     rows = objective(x[:, None], y, **row_weights)
-    return rows.log_evidence(rows.linearize(rows.fit(formula(text, *start), FULL_STEPS, 1e-12)))
+    near = rows.linearize(rows.fit(formula(text, *start), FULL_STEPS, 1e-12))
+    return rows.log_evidence(near, rows.dispersion(near))
 
 
 def odds(x, y, **row_weights):
@@ -29,7 +30,9 @@ def odds(x, y, **row_weights):
 def integral(design, y, deviations):
     """The logarithm of likelihood times prior, summed over a grid of weights, for each noise."""
     best = np.linalg.lstsq(design, y)[0]
-    ranges = np.hypot(RANGE * best, math.sqrt(N) * y.std() / np.linalg.norm(design, axis=0))
+    ranges = np.hypot(
+        best, math.sqrt(N / 2) * (design @ best).std() / np.linalg.norm(design, axis=0)
+    )
     axes, steps = np.linalg.cholesky(np.linalg.inv(design.T @ design)), np.linspace(-7, 7, 29)
     grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     for deviation in deviations:

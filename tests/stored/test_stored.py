@@ -79,7 +79,7 @@ def test_a_pickled_regressor_has_all_that_a_new_one_has(folder, rows):
     assert model.get_params().keys() == skevo.SymbolicRegressor().get_params().keys()
     assert model.rivals_[0] is model.formula_
     assert model.formula_.feature_names[0] in repr(model.summary())
-    predictions, deviations = model.predict(rows, return_std=True)
+    deviations = model.predict(rows, return_std=True)[1]
     assert_allclose(deviations, model.formula_.predict(rows, return_std=True)[1])
     with pytest.raises(ValueError, match="fit it again"):  # Its loss does not tell the noise.
         model.predict_interval(rows)

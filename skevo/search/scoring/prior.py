@@ -20,11 +20,13 @@ from skevo.expression.editing import inner_sums
 from skevo.expression.normal_form import Base, Call, Input, Sum, Term, is_number
 from skevo.expression.numbers import Constant
 from skevo.expression.operators import fcos, fsin
+from skevo.fitting.evidence import LEAST_FACTOR
 from skevo.search.constraints.dimensional_analysis import implied_powers
 from skevo.search.constraints.units import Units
 
 COUNTS_FILE = Path(__file__).with_name("prior_counts.json")
 SMOOTHING = 3.0  # choices, shared out as they are in all places together
+BORROWED = 0.2  # from all genres alike, since real tables are less regular than published formulas
 PER_COMPLEXITY = 0.05  # nats, to break ties in favour of the shorter printed form
 # Naming a number claims more than a weight does. With these, all named numbers together have a
 # fiftieth of a weight's probability.
@@ -148,11 +150,15 @@ class Frequencies:
     def nats(self, choice: Choice) -> tuple[float, ...]:
         """Minus the logarithm of the choice's probability in each genre."""
         if choice not in self._known:
-            self._known[choice] = tuple(self._nats(each, choice) for each in self.counts.values())
+            own = [self._probability(each, choice) for each in self.counts.values()]
+            # Exact coefficients are what sets laws apart: they depend on the units.
+            borrowed = 0 if choice[0].startswith(("unit", "width")) else BORROWED
+            mixed = ((1 - borrowed) * each + borrowed * sum(own) / len(own) for each in own)
+            self._known[choice] = tuple(-math.log(each) for each in mixed)
         return self._known[choice]
 
     @staticmethod
-    def _nats(counts: Counter[Choice], choice: Choice) -> float:
+    def _probability(counts: Counter[Choice], choice: Choice) -> float:
         question, place, answer = choice
         answers = ANSWERS[question.partition(" ")[0]]
         anywhere: Counter[str] = Counter()
@@ -160,7 +166,7 @@ class Frequencies:
             anywhere[given] += count * (asked == question)
         share = (anywhere[answer] + 1 / len(answers)) / (anywhere.total() + 1)
         here = sum(counts[question, place, each] for each in answers)
-        return -math.log((counts[choice] + SMOOTHING * share) / (here + SMOOTHING))
+        return (counts[choice] + SMOOTHING * share) / (here + SMOOTHING)
 
     def to_json(self) -> str:
         return json.dumps(dict(self._rows()), indent=0) + "\n"
@@ -196,8 +202,10 @@ class Prior:
         return self._known[formula.shape]
 
     def description_length(self, formula: Sum, misfit: float, n_rows: float) -> float:
-        """`cost`, and Schwarz's estimate of what the weights will cost in evidence."""
-        return self.cost(formula) + len(formula.weights) * math.log(n_rows / min(misfit, 1)) / 2
+        """`cost`, and what the weights would cost in evidence if their effects were equal."""
+        k = len(formula.weights)
+        tuning = n_rows * max(1 - misfit, 0) / (max(k, 1) * misfit)
+        return self.cost(formula) + k * math.log(LEAST_FACTOR**2 + tuning) / 2
 
     def _cost(self, formula: Sum) -> float:
         if is_number(formula):
