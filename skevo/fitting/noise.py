@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skevo.expression.compiling import assemble
+from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset, root_mean_square
 from skevo.fitting.likelihoods import Likelihood, LossLike, StudentT, resolve_loss, robust_deviation
 from skevo.kernels.instructions import Floats
-from skevo.kernels.program import Program, factorize
+from skevo.kernels.program import factorize
 
 CONSTANT, GROWING, HEAVY_TAILED, KNOWN = "constant", "growing", "heavy-tailed", "known"
 # Growing noise also pays here for its floor, which is fitted.
@@ -33,7 +35,7 @@ class Noise:
 
     likelihood: Likelihood
     kind: str = CONSTANT
-    pilot: Program | None = None
+    pilot: FormulaVertex | None = None
     floor: float = 0.0
 
     @classmethod
@@ -49,12 +51,12 @@ class Noise:
     def applied(self, data: Dataset) -> Dataset:
         if self.pilot is None:
             return data
-        return with_growing_noise(data, self.pilot.evaluate(data.columns), self.floor)
+        return with_growing_noise(data, assemble(self.pilot).evaluate(data.columns), self.floor)
 
     @classmethod
-    def growing(cls, data: Dataset, pilot: Program) -> "Noise":
+    def growing(cls, data: Dataset, pilot: FormulaVertex) -> "Noise":
         """With the floor that makes the pilot's own residuals likeliest."""
-        predictions = pilot.evaluate(data.columns)
+        predictions = assemble(pilot).evaluate(data.columns)
 
         def cost(floor: float) -> float:
             noisy = with_growing_noise(data, predictions, floor)
@@ -64,8 +66,8 @@ class Noise:
         return cls(Likelihood(), GROWING, pilot, min(floors(predictions), key=cost))
 
     @classmethod
-    def heavy_tailed(cls, data: Dataset, pilot: Program) -> "Noise":
-        scale, _ = StudentT.best_scale(data, data.y - pilot.evaluate(data.columns))
+    def heavy_tailed(cls, data: Dataset, pilot: FormulaVertex) -> "Noise":
+        scale, _ = StudentT.best_scale(data, data.y - assemble(pilot).evaluate(data.columns))
         return cls(StudentT(scale), HEAVY_TAILED)
 
 
@@ -84,13 +86,14 @@ def with_growing_noise(data: Dataset, predictions: Floats, floor: float) -> Data
     return replace(data, sizes=np.hypot(predictions / floor, 1.0))
 
 
-def agrees_with_least_squares(data: Dataset, program: Program) -> bool:
+def agrees_with_least_squares(data: Dataset, tree: FormulaVertex) -> bool:
     """Hausman's test of a fit under another noise model.
 
     If the shape is right, every noise model estimates the same curve, and a step of plain least
     squares moves it no further than that step's own variance explains. If it is wrong, as on most
     long tables, another model fits some rows at the expense of the mean squared error.
     """
+    program = assemble(tree)
     values, scale = program.values(data.columns), np.sqrt(data.weights)
     residuals = scale * (data.y - values[-1])
     residuals /= root_mean_square(residuals) or 1.0
@@ -99,8 +102,10 @@ def agrees_with_least_squares(data: Dataset, program: Program) -> bool:
     return bool(step @ step <= MOST_BIAS * variance < math.inf)
 
 
-def without_outliers(data: Dataset, noise: Noise, pilot: Program) -> tuple[Dataset, Noise]:
+def without_outliers(data: Dataset, noise: Noise, pilot: FormulaVertex) -> tuple[Dataset, Noise]:
     """The rows that are no gross errors by the pilot's account, and the loss adapted to it."""
-    sizes = np.nan_to_num(np.abs(data.y - pilot.evaluate(data.columns)), nan=np.finfo(float).max)
+    sizes = np.nan_to_num(
+        np.abs(data.y - assemble(pilot).evaluate(data.columns)), nan=np.finfo(float).max
+    )
     limit = max(OUTLIER_DEVIATIONS * robust_deviation(sizes), np.quantile(sizes, LEAST_INLIERS))
     return data[sizes <= limit], replace(noise, likelihood=noise.likelihood.adapted(sizes))

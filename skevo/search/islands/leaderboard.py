@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from operator import attrgetter
 
@@ -12,7 +13,7 @@ from skevo.fitting.noise import CONSTANT, without_outliers
 from skevo.fitting.starts import best_start
 from skevo.search import work
 from skevo.search.initialization.standard_curves import COLUMNS, standard_curves
-from skevo.search.islands.noise_selection import MOST_PILOTS, likeliest_noise, program_of
+from skevo.search.islands.noise_selection import MOST_PILOTS, likeliest_noise
 from skevo.search.islands.problem import Problem
 from skevo.search.objective import FULL_STEPS
 from skevo.search.scoring.hall_of_fame import MOST_RIVALS, HallOfFame
@@ -44,10 +45,10 @@ class Leaderboard:
         """Between rounds: try the curves that suit the champion's columns, and revise the noise."""
         columns, before = self._columns_for_curves(), self.problem.noise.kind
         self._add_curves(columns, is_late)
-        self._revise_noise()
+        self._revise_noise(is_late)
         if columns and self.problem.noise.kind != before:  # Other starts may now be the best.
             self._add_curves(columns, is_late)
-            self._revise_noise()
+            self._revise_noise(is_late)
 
     def candidates(self) -> list[Candidate]:
         """All that may appear on the front or among the rivals, beside the guesses."""
@@ -73,22 +74,24 @@ class Leaderboard:
         written = (*self.guesses, *self.curves[:MOST_PILOTS])
         return [*self._incumbents, *(each.formula for each in written)]
 
-    def _revise_noise(self) -> None:
+    def _revise_noise(self, is_late: Callable[[], bool]) -> None:
         problem, whole = self.problem, self.whole
         found = [each for each in self.hall_of_fame.front() if not each.written]
         found = list({id(each): each for each in (*self.hall_of_fame.rivals(), *found)}.values())
         if whole.noise.likelihood.expects_outliers:
             if pilot := self.scorer.score(self.champion.model):
-                sample, noise = without_outliers(whole.sample, whole.noise, program_of(pilot))
+                sample, noise = without_outliers(whole.sample, whole.noise(pilot))
                 problem = replace(problem, sample=sample, noise=noise)
-        elif problem.chooses_noise and self.champion is not self._pilot:
+        elif problem.chooses_noise and self.champion is not self._pilot and not is_late():
             ranked = sorted([*self.guesses, *self.curves, *found], key=attrgetter("score"))
             noise = likeliest_noise(problem, ranked, self.counter)
             if {noise.kind, problem.noise.kind} != {CONSTANT}:
                 problem = replace(problem, noise=noise)
         if problem is not self.problem:
-            self._score_afresh(problem, _as_written(self.guesses), _as_written(self.curves))
-            self._admit(self.scorer.score(each.formula) for each in found)
+            revised = copy(self)  # Ctrl-C must find either all the old scores or all the new.
+            revised._score_afresh(problem, _as_written(self.guesses), _as_written(self.curves))
+            revised._admit(revised.scorer.score(each.formula) for each in found)
+            vars(self).update(vars(revised))
         self._pilot = self.champion
 
     def _score_afresh(

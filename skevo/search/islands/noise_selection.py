@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import CONSTANT, PRIORS, Noise, agrees_with_least_squares
-from skevo.kernels.program import Program
 from skevo.search.islands.problem import Problem
-from skevo.search.scoring.scorer import Candidate
+from skevo.search.scoring.scorer import Candidate, Scorer
 from skevo.search.work import WorkCounter
 
 MOST_PILOTS = 4  # formulas that each model is tried with
@@ -25,7 +25,7 @@ def likeliest_noise(problem: Problem, ranked: Sequence[Candidate], counter: Work
         if found := scorer.score(candidate.model):
             trials.append((found.score - math.log(PRIORS[CONSTANT]), plain.noise))
             for estimate in (Noise.growing, Noise.heavy_tailed):
-                trials += _trial(plain, estimate, found, counter)
+                trials += _trial(plain, estimate, found, scorer)
     return min(trials, key=lambda trial: trial[0])[1]
 
 
@@ -40,19 +40,15 @@ def _pilots(ranked: Sequence[Candidate]) -> list[Candidate]:
 
 def _trial(
     problem: Problem,
-    estimate: Callable[[Dataset, Program], Noise],
-    pilot: Candidate | None,
-    counter: WorkCounter,
+    estimate: Callable[[Dataset, FormulaVertex], Noise],
+    pilot: Candidate,
+    scorer: Scorer,
 ) -> Iterator[tuple[float, Noise]]:
     for _ in range(2):  # The noise and the pilot each improve the other.
-        if pilot:
-            noise = estimate(problem.sample, program_of(pilot))
-            pilot = replace(problem, noise=noise).scorer(counter).score(pilot.model)
-    if pilot and agrees_with_least_squares(problem.sample, program_of(pilot)):
+        noise = estimate(problem.sample, scorer.tree_of(pilot))
+        scorer = replace(problem, noise=noise).scorer(scorer.counter)
+        if not (refitted := scorer.score(pilot.model)):
+            return
+        pilot = refitted
+    if agrees_with_least_squares(problem.sample, scorer.tree_of(pilot)):
         yield pilot.score - math.log(PRIORS[noise.kind]), noise
-
-
-def program_of(candidate: Candidate) -> Program:
-    """For one that has just been scored."""
-    assert candidate.linearization is not None
-    return candidate.linearization.fit.compiled.program

@@ -117,6 +117,12 @@ class Scorer:
             raise ValueError("loss is not finite even for a constant prediction.")
         return min(allowed, key=lambda each: each.log_loss)
 
+    def tree_of(self, candidate: Candidate) -> FormulaVertex:
+        """The tree that gives the predictions, for a candidate that has just been scored."""
+        assert candidate.linearization is not None
+        fit = candidate.linearization.fit
+        return fit.tree or self.objective.whole_tree(fit)
+
     def rough_score(self, formula: Sum, misfit: float) -> float:
         """An estimate, up to a constant, that needs no Jacobian."""
         fit = self.n_measurements * math.log(misfit) / 2
