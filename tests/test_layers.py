@@ -76,7 +76,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_no_folder_is_crowded():
-    sizes = Counter(path.parent.name for path in FILES.values() if "annealing" not in path.parts)
+    sizes = Counter(path.parent for path in FILES.values())
     assert max(sizes.values()) <= MOST_MODULES, sizes
 
 

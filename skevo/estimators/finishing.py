@@ -24,9 +24,10 @@ from skevo.model.measuring import measured, with_expected_loss
 from skevo.model.record import Record
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.dimensional_analysis import weight_units, written_weight_units
+from skevo.search.fit import Fit
 from skevo.search.islands.leaderboard import CURVE_STARTS, Leaderboard
 from skevo.search.islands.problem import SAMPLE_ROWS, Problem
-from skevo.search.objective import EXACT_MISFIT, FULL_STEPS, Fit, sizes_of
+from skevo.search.objective import EXACT_MISFIT, FULL_STEPS, sizes_of
 from skevo.search.scoring.scorer import Candidate, Written
 from skevo.utils.budget import Budget
 

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from skevo.expression.compiling import Compiled
 from skevo.expression.conversion import to_normal_form, to_vertex
-from skevo.expression.editing import Site, sites
-from skevo.expression.normal_form import Sum, number, with_weights
+from skevo.expression.normal_form import Sum, number
 from skevo.expression.skeleton import Hole, filled, holes_in
 from skevo.expression.vertex import FormulaVertex, operation, with_values
 from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
@@ -22,12 +21,12 @@ from skevo.fitting.evidence import Residuals, log_evidence
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
 from skevo.kernels.instructions import Floats
-from skevo.kernels.program import Columns, Factorization, factorize
+from skevo.kernels.program import Columns, factorize
 from skevo.search import work
+from skevo.search.fit import Fit, Linearization
 from skevo.search.work import WorkCounter
 
 EXACT_MISFIT = 1e-26  # errors of 1e-13, which leaves room for rounding in a long formula
-DOUBTFUL_MISFIT = 0.1  # A fit this poor is a trend, not a law.
 ROUNDING_ROOM = 1e-2  # of |y|, so that the rounding of a large offset still counts as exact
 SEARCH_TOLERANCE = 0.01  # A child's fit ends once a step gains less than this share.
 SMOOTHING = 0.5  # A loss's kink must be well rounded before a quadratic model means much.
@@ -36,27 +35,6 @@ SHORT_STEPS = 6  # enough to tell whether a formula has promise
 FULL_STEPS = 30  # enough to converge from a fair start
 HOLE_STARTS = (1.0, -1.0, 1e2, -1e2, 1e-2, 1e6, -1e6)  # A skeleton may have a pole or end at any.
 PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
-
-
-@dataclass
-class Fit:
-    """A fitted program. `misfit` is like a mean squared error, and about 1 for a constant."""
-
-    start: Sum
-    compiled: Compiled
-    misfit: float
-    is_unfinished: bool = False  # More steps might still help.
-    tree: FormulaVertex | None = None  # if it was fitted as written; `start` is its normal form
-
-    @cached_property
-    def formula(self) -> Sum:
-        weights = self.compiled.program.weights.tolist()
-        return self.start if self.tree else with_weights(self.start, weights)
-
-    @property
-    def roles(self) -> list[int]:
-        """Those of the formula's own weights, without the skeleton's."""
-        return self.compiled.roles[: len(self.start.weights)]
 
 
 @dataclass(frozen=True)
@@ -200,7 +178,7 @@ class Objective:
         weights = fit.compiled.program.weights[len(fit.roles) :].tolist()
         return filled(with_values(self.skeleton, weights), tree)
 
-    def linearize(self, fit: Fit) -> "Linearization":
+    def linearize(self, fit: Fit) -> Linearization:
         program = fit.compiled.program
         values = program.values(self._data.columns)
         residuals, scale = self._data.y - values[-1], self.scale
@@ -211,7 +189,7 @@ class Objective:
         scaled = scale * residuals
         return Linearization(fit, scale, scaled, values, slopes, factorize(jacobian, scaled))
 
-    def start_from(self, linearization: "Linearization") -> None:
+    def start_from(self, linearization: Linearization) -> None:
         """Let the next fits begin with this one's row weights, as its children should."""
         self.scale = linearization.scale
 
@@ -228,7 +206,7 @@ class Objective:
         values = near.sum_values(-1) + np.where(slopes != 0, near.residuals / slopes, 0)
         return WorkingTarget(self.X, values, slopes**2)
 
-    def dispersion(self, linearization: "Linearization") -> float:
+    def dispersion(self, linearization: Linearization) -> float:
         """The misfit that the evidence goes by: that of a Gaussian which would be as likely."""
         data, fit = self._data, linearization.fit
         variance = self._likelihood.profiled(data, data.y - linearization.values[-1])
@@ -236,7 +214,7 @@ class Objective:
         # A formula that was written down beforehand has not been bent to any row.
         return misfit if fit.tree else misfit + self._unchecked(linearization)
 
-    def log_evidence(self, linearization: "Linearization", dispersion: float) -> float:
+    def log_evidence(self, linearization: Linearization, dispersion: float) -> float:
         """The logarithm of the rows' probability given the shape, its weights integrated out."""
         data, fit, known = self._data, linearization.fit, None
         if data.known_deviation:
@@ -269,7 +247,7 @@ class Objective:
         )
         return float(counts @ np.log(scale / np.sqrt(counts)))
 
-    def _scatter(self, linearization: "Linearization") -> float:
+    def _scatter(self, linearization: Linearization) -> float:
         """The share of the misfit that lies between replicates, where no formula can reach it."""
         if self.n_points == self.n_rows:
             return 0.0
@@ -278,7 +256,7 @@ class Objective:
         sums, weights = np.bincount(points, scale * residuals), np.bincount(points, scale * scale)
         return float(1 - np.nansum(sums * sums / weights) / (residuals @ residuals))
 
-    def _unchecked(self, linearization: "Linearization") -> float:
+    def _unchecked(self, linearization: Linearization) -> float:
         """The variance with which the other rows predict those that a weight fits by itself.
 
         Among all the shapes of a search, one can always be bent to meet an outlier. That proves
@@ -337,48 +315,6 @@ class Objective:
         self.counter.work += (
             work.PER_CALL + work.PER_VERTEX * compiled.size + work.PER_KERNEL_VALUE * n_values
         )
-
-
-@dataclass
-class Linearization:
-    """A fit's neighbourhood: each instruction's values and sensitivities, and the Jacobian's QR.
-
-    Each row is multiplied by its `scale`, so that the squared `residuals` add up to the misfit.
-    """
-
-    fit: Fit
-    scale: Floats
-    residuals: Floats
-    values: Floats
-    slopes: Floats
-    jacobian: Factorization
-
-    @cached_property
-    def sites(self) -> list[Site]:
-        return sites(self.fit.formula)
-
-    def sum_values(self, site: int) -> Floats:
-        return self.values[self.fit.compiled.sum_rows[site]]
-
-    def sensitivity(self, site: int) -> Floats:
-        """How much each scaled residual moves when 1 is added to this sum."""
-        return self.slopes[self.fit.compiled.sum_rows[site]]
-
-    def term_effect(self, site: int, term: int) -> Floats:
-        """How much each scaled residual moves, to first order, when this term is doubled."""
-        return self.sensitivity(site) * self.term_values(site, term)
-
-    def term_values(self, site: int, term: int) -> Floats:
-        row = self.fit.compiled.product_rows[site][term]
-        coefficient = self.sites[site].sum.terms[term].coefficient
-        return (
-            np.full(len(self.scale), coefficient) if row is None else coefficient * self.values[row]
-        )
-
-
-def doubt(misfit: float) -> float:
-    """From 0 for a fit so good that a law is likely, to 1 for one that is a mere trend."""
-    return min(misfit / DOUBTFUL_MISFIT, 1.0)
 
 
 def sizes_of(y: Floats) -> Floats:

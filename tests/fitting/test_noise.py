@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from skevo.expression.compiling import assemble
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import (
@@ -27,7 +26,7 @@ IS_OUTLIER = np.arange(N) % 20 == 7
 
 
 def pilot(text="a*x**2", weight=2.37):
-    return assemble(tree(text, weight))
+    return tree(text, weight)
 
 
 def test_the_priors_add_up_to_one_and_favour_constant_noise():

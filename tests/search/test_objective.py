@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import PoissonRegressor
 
+from skevo.expression.compiling import assemble
 from skevo.fitting.likelihoods import Poisson
+from skevo.kernels.program import Columns
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.probes import Box, Probes
 from skevo.search.islands.driver import IslandSearch
@@ -105,6 +107,13 @@ def test_a_fit_sets_the_weights_of_both_the_hole_and_the_skeleton():
     assert fit.formula.weights == pytest.approx([2.5, -0.7])
     assert fit.compiled.program.weights == pytest.approx([2.5, -0.7, 4])
     assert len(fit.roles) == 2
+
+
+def test_a_fit_gives_the_whole_tree_with_the_skeletons_weights():
+    target = 3 * np.exp(-0.4 * x) * y**2 + 4
+    rows = objective(X, target, skeleton=skeleton("exp(-k*x)*abs(y) + c"))
+    whole = rows.whole_tree(rows.fit(formula("a*x**2"), FULL_STEPS, 1e-9))
+    np.testing.assert_allclose(assemble(whole).evaluate(Columns.of(X)), target)
 
 
 def test_the_working_target_of_a_template_is_what_the_hole_should_give():

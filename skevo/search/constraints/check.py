@@ -19,7 +19,7 @@ from skevo.search.constraints.monotonicity import Monotonic
 from skevo.search.constraints.probes import Probes
 from skevo.search.constraints.space import Space
 from skevo.search.constraints.units import Units
-from skevo.search.objective import Fit, doubt
+from skevo.search.fit import Fit, doubt
 
 
 class Fault(NamedTuple):

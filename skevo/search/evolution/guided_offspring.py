@@ -13,7 +13,8 @@ from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.space import DEFAULT_MAX_COMPLEXITY
 from skevo.search.evolution.offspring import OffspringEvaluator
-from skevo.search.objective import FULL_STEPS, Fit, Objective
+from skevo.search.fit import Fit
+from skevo.search.objective import FULL_STEPS, Objective
 from skevo.search.options import EvolutionOptions, Pressure
 from skevo.search.scoring.pareto import Individual
 from skevo.search.scoring.prior import Prior

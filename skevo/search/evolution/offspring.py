@@ -7,8 +7,9 @@ from random import Random
 from skevo.expression.normal_form import Sum, with_weights
 from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
+from skevo.search.fit import Fit
 from skevo.search.mutation.blind import BlindVariation
-from skevo.search.objective import SHORT_STEPS, Fit, Objective
+from skevo.search.objective import SHORT_STEPS, Objective
 from skevo.search.options import EvolutionOptions
 from skevo.search.scoring.pareto import Individual
 from skevo.search.scoring.snapping import Snapper

@@ -80,7 +80,9 @@ class Leaderboard:
         found = list({id(each): each for each in (*self.hall_of_fame.rivals(), *found)}.values())
         if whole.noise.likelihood.expects_outliers:
             if pilot := self.scorer.score(self.champion.model):
-                sample, noise = without_outliers(whole.sample, whole.noise(pilot))
+                sample, noise = without_outliers(
+                    whole.sample, whole.noise, self.scorer.tree_of(pilot)
+                )
                 problem = replace(problem, sample=sample, noise=noise)
         elif problem.chooses_noise and self.champion is not self._pilot and not is_late():
             ranked = sorted([*self.guesses, *self.curves, *found], key=attrgetter("score"))

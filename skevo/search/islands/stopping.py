@@ -1,6 +1,7 @@
 """When a search has done enough."""
 
-from skevo.search.objective import Objective, doubt
+from skevo.search.fit import doubt
+from skevo.search.objective import Objective
 from skevo.search.scoring.scorer import Candidate
 from skevo.utils.budget import Budget, StopReason
 

@@ -13,8 +13,9 @@ from skevo.expression.normal_form import Sum
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
+from skevo.search.fit import Fit
 from skevo.search.islands.task import IslandTask
-from skevo.search.objective import Fit, WorkingTarget
+from skevo.search.objective import WorkingTarget
 from skevo.search.options import coin
 from skevo.search.scoring.pareto import Individual
 from skevo.search.transforms.target import TargetTransform, invertible_transforms

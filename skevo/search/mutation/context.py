@@ -11,9 +11,10 @@ from skevo.expression.normal_form import Factor, Input, Sum, Term, multiply, pro
 from skevo.expression.numbers import ONE
 from skevo.kernels.instructions import Floats
 from skevo.search.constraints.space import Space
+from skevo.search.fit import Linearization
 from skevo.search.library.term_scoring import Library
 from skevo.search.library.term_sets import TermSet
-from skevo.search.objective import Linearization, Objective
+from skevo.search.objective import Objective
 
 
 @dataclass

@@ -32,7 +32,7 @@ PER_COMPLEXITY = 0.05  # nats, to break ties in favour of the shorter printed fo
 # fiftieth of a weight's probability.
 CLAIM = 5.3
 PER_DIGIT = 1.5  # nats for each factor of e in a numerator or denominator
-IRRATIONAL = 1.9
+IRRATIONAL = 1.9  # nats for which of the pool's constants it is, and as many for a power of it
 NO_RELATION = 2.0  # nats, a little less than a line's; nobody publishes that y depends on nothing
 IMPLIED_POWER = 1.5  # nats saved, beside the choice of column, by a power that the units demand
 

@@ -16,7 +16,8 @@ from skevo.expression.vertex import FormulaVertex, weights_of
 from skevo.fitting.evidence import sensitivities
 from skevo.kernels import instructions as op
 from skevo.search.constraints.check import Constraints
-from skevo.search.objective import FULL_STEPS, Fit, Linearization, Objective
+from skevo.search.fit import Fit, Linearization
+from skevo.search.objective import FULL_STEPS, Objective
 from skevo.search.scoring.prior import Prior
 from skevo.search.scoring.snapping import Snapper
 

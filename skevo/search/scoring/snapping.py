@@ -30,7 +30,7 @@ from skevo.search.constraints.dimensional_analysis import (
 )
 from skevo.search.constraints.space import LARGEST_EXPONENT, Space
 from skevo.search.constraints.units import Units
-from skevo.search.objective import Linearization
+from skevo.search.fit import Linearization
 from skevo.search.scoring.prior import constant_cost, digits_cost
 
 # About the nats that each plain value saves. These only propose; the score decides.

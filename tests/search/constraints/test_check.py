@@ -7,7 +7,7 @@ from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.monotonicity import Monotonic
 from skevo.search.constraints.probes import Box, Probes
 from skevo.search.constraints.units import Units
-from skevo.search.objective import Fit
+from skevo.search.fit import Fit
 from tests.search.support import NAMES, formula, rows, space
 
 X = rows()
