@@ -13,7 +13,7 @@ class Finished(Exception):
     """The run has met its goal or spent its budget."""
 
 
-class Referee:
+class CountedFunction:
     """Counts a method's calls, keeps its least value and ends the run."""
 
     def __init__(self, function, budget, goal):
@@ -71,8 +71,8 @@ METHODS = {
 
 
 def contest(method, function, bounds, budget, seed, goal=-np.inf):
-    """Run one method until it reaches `goal` or the budget; return its referee."""
-    referee = Referee(function, budget, goal)
+    """Run one method until it reaches `goal` or the budget; return what was counted."""
+    counted = CountedFunction(function, budget, goal)
     with suppress(Finished):
-        METHODS[method](referee, bounds, budget, seed)
-    return referee
+        METHODS[method](counted, bounds, budget, seed)
+    return counted

@@ -16,17 +16,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skevo.annealing import annealer, models
-from skevo.annealing.constraints import Constraints, read_constraints
-from skevo.annealing.function import Function, evaluator
-from skevo.annealing.gauss_newton import descend_gauss_newton
-from skevo.annealing.loss import ResidualLoss, Rows, make_loss, weigh_rows
-from skevo.annealing.objective import Objective
-from skevo.annealing.quasi_newton import descend_quasi_newton
+from skevo.annealing import portfolio
+from skevo.annealing.exploration.metropolis import Schedule
+from skevo.annealing.fitting import models
+from skevo.annealing.fitting.loss import Dataset, ResidualLoss, make_loss, weigh_rows
+from skevo.annealing.local.bfgs import descend_bfgs
+from skevo.annealing.local.levenberg_marquardt import descend_levenberg_marquardt
+from skevo.annealing.local.slsqp import descend_slsqp
+from skevo.annealing.problem.constraints import Constraints, read_constraints
+from skevo.annealing.problem.function import Function, evaluator
+from skevo.annealing.problem.objective import Objective
+from skevo.annealing.problem.space import Array, Space
 from skevo.annealing.search import Search
-from skevo.annealing.space import Array, Space
-from skevo.annealing.sqp import descend_sqp
-from skevo.annealing.walk import Schedule
 from skevo.utils.budget import Budget
 from skevo.utils.checks import check_real
 from skevo.utils.progress import progress_bar
@@ -311,15 +312,15 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
     def _fit_rows(
         self,
         model: models.Model,
-        rows: Rows,
+        rows: Dataset,
         start: Array | None,
         local: bool = False,
     ) -> OptimizeResult:
         loss = make_loss(self.loss, model.predict, rows)
-        descend: annealer.Descend = descend_quasi_newton
+        descend: portfolio.Descend = descend_bfgs
         if isinstance(loss, ResidualLoss):
-            descend = partial(descend_gauss_newton, loss)
-        plan = replace(self._plan(descend, annealer.FITTING_REHEATS), local=local)
+            descend = partial(descend_levenberg_marquardt, loss)
+        plan = replace(self._plan(descend, portfolio.FITTING_REHEATS), local=local)
         return self._run(plan, Function(loss), Space(start, model.bounds, None))
 
     def _optimize(
@@ -327,22 +328,22 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
     ) -> OptimizeResult:
         constraints = read_constraints(constraints, space)
         if constraints is None:
-            plan = self._plan(descend_quasi_newton, annealer.GENERAL_REHEATS)
+            plan = self._plan(descend_bfgs, portfolio.GENERAL_REHEATS)
         else:
-            plan = self._plan(partial(descend_sqp, constraints), annealer.CONSTRAINED_REHEATS)
+            plan = self._plan(partial(descend_slsqp, constraints), portfolio.CONSTRAINED_REHEATS)
         return self._run(plan, function, space, constraints, callback, sign)
 
-    def _plan(self, descend: annealer.Descend, reheats: annealer.Reheats) -> annealer.Plan:
+    def _plan(self, descend: portfolio.Descend, reheats: portfolio.Reheats) -> portfolio.Plan:
         for name in ("polish", "reheat", "vectorized"):
             check_scalar(getattr(self, name), name, (bool, np.bool_))
         schedule = Schedule(self.temperature, self.cooling, self.steps, self.neighbors, self.p0)
-        return annealer.Plan(
+        return portfolio.Plan(
             schedule, descend if self.polish else None, reheats if self.reheat else {}
         )
 
     def _run(
         self,
-        plan: annealer.Plan,
+        plan: portfolio.Plan,
         function: Function,
         space: Space,
         constraints: Constraints | None = None,
@@ -365,7 +366,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
                 maxfun=self.maxfun,
                 target=self.target,
             )
-            return annealer.anneal(
+            return portfolio.anneal(
                 Search(objective, rng, budget, report, callback, self.tol or 0.0), plan
             )
 

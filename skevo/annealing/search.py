@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import OptimizeResult
 
 from skevo.annealing.history import History
-from skevo.annealing.objective import Objective, Stop
-from skevo.annealing.space import HORIZON
+from skevo.annealing.problem.objective import Objective, Stop
+from skevo.annealing.problem.space import HORIZON
 from skevo.utils.budget import Budget, StopReason
 from skevo.utils.progress import Report
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skevo.annealing.space import Array
+from skevo.annealing.problem.space import Array
 from skevo.utils.checks import checked_weights
 
 POWERS = {"squared_error": 2, "absolute_error": 1}
@@ -18,7 +18,7 @@ Predict = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True)
-class Rows:
+class Dataset:
     """Training data. The weights are positive and add up to 1."""
 
     X: Array
@@ -29,8 +29,8 @@ class Rows:
         # A model or loss that wrote to these would spoil every later evaluation unnoticed.
         self.X.flags.writeable = self.y.flags.writeable = False
 
-    def select(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.X[rows], self.y[rows], self.weights[rows] / self.weights[rows].sum())
+    def select(self, rows: np.ndarray) -> "Dataset":
+        return Dataset(self.X[rows], self.y[rows], self.weights[rows] / self.weights[rows].sum())
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class ResidualLoss:
     """The mean of the residuals' absolute values, raised to `power`."""
 
     predict: Predict
-    rows: Rows
+    rows: Dataset
     power: int
 
     def __call__(self, params: Array) -> float:
@@ -61,7 +61,7 @@ class UserLoss:
     """The mean of `function(y_true, y_pred)`."""
 
     predict: Predict
-    rows: Rows
+    rows: Dataset
     function: Callable[[Array, Array], Any]
 
     def __call__(self, params: Array) -> float:
@@ -78,7 +78,7 @@ class UserLoss:
         return losses.item()
 
 
-def make_loss(loss: Any, predict: Predict, rows: Rows) -> ResidualLoss | UserLoss:
+def make_loss(loss: Any, predict: Predict, rows: Dataset) -> ResidualLoss | UserLoss:
     if callable(loss):
         return UserLoss(predict, rows, loss)
     if not (isinstance(loss, str) and loss in POWERS):
@@ -86,9 +86,9 @@ def make_loss(loss: Any, predict: Predict, rows: Rows) -> ResidualLoss | UserLos
     return ResidualLoss(predict, rows, POWERS[loss])
 
 
-def weigh_rows(X: Array, y: Array, sample_weight: ArrayLike | None) -> Rows:
+def weigh_rows(X: Array, y: Array, sample_weight: ArrayLike | None) -> Dataset:
     """Validate the weights, and drop the rows that have none."""
     weights = checked_weights(sample_weight, len(y))
     kept = weights > 0
     weights = weights[kept] / weights.max()
-    return Rows(X[kept], y[kept], weights / weights.sum())
+    return Dataset(X[kept], y[kept], weights / weights.sum())

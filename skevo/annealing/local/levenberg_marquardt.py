@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from skevo.annealing import differences
-from skevo.annealing.descent import Descent
-from skevo.annealing.loss import ResidualLoss
-from skevo.annealing.objective import State
+from skevo.annealing.fitting.loss import ResidualLoss
+from skevo.annealing.local import differences
+from skevo.annealing.local.descent import Descent
+from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.space import Array
 from skevo.annealing.search import Search
-from skevo.annealing.space import Array
 
 # Damping is added to a Gram matrix with a unit diagonal. The least keeps it invertible.
 FIRST_DAMPING = 1e-3
@@ -20,26 +20,28 @@ DAMPING_RISE = 4.0
 TRUSTED_SHARE = 0.25
 
 
-def descend_gauss_newton(loss: ResidualLoss, search: Search, state: State) -> State:
-    """Go downhill from `state`, with steps that suit the window and then each parameter."""
-    descent, stepper = Descent(search, state), _Stepper(loss, search, state)
+def descend_levenberg_marquardt(
+    loss: ResidualLoss, search: Search, current: Candidate
+) -> Candidate:
+    """Go downhill from `current`, with steps that suit the window and then each parameter."""
+    descent, stepper = Descent(search, current), _Stepper(loss, search, current)
     for steps_at in (differences.forward_steps, differences.relative_steps):
         stepper.damping = FIRST_DAMPING
-        while descent.move(stepper.step(steps_at(search.space, descent.state.point))):
+        while descent.move(stepper.step(steps_at(search.space, descent.current.point))):
             pass
         if not descent.deserves_sharper_slopes:
             break
-    return descent.state
+    return descent.current
 
 
 class _Stepper:
-    def __init__(self, loss: ResidualLoss, search: Search, start: State) -> None:
+    def __init__(self, loss: ResidualLoss, search: Search, start: Candidate) -> None:
         self._loss, self._search, self.damping = loss, search, FIRST_DAMPING
-        self._state, self._residuals = self._measure(start.point)
+        self._current, self._residuals = self._measure(start.point)
 
-    def step(self, difference_steps: Array) -> State:
+    def step(self, difference_steps: Array) -> Candidate:
         """Take the least damped step that improves, if any does."""
-        search, (point, energy) = self._search, self._state
+        search, (point, energy) = self._search, self._current
         weights = self._loss.root_weights(self._residuals)
         columns, units = self._linearise(weights, difference_steps)
         gram, gradient = columns @ columns.T, columns @ (weights * self._residuals)
@@ -59,13 +61,13 @@ class _Stepper:
             factor = 1 / DAMPING_FALL if is_trusted else DAMPING_RISE
             self.damping = max(factor * self.damping, LEAST_DAMPING)
             if trial.energy < energy:
-                self._state, self._residuals = trial, residuals
+                self._current, self._residuals = trial, residuals
                 break
-        return self._state
+        return self._current
 
     def _linearise(self, weights: Array, steps: Array) -> tuple[Array, Array]:
         """The weighted Jacobian's columns at unit length, and the factor on each (0 if held)."""
-        space, point = self._search.space, self._state.point
+        space, point = self._search.space, self._current.point
         columns = differences.jacobian(space, self._measure_all, point, self._residuals, steps).T
         columns *= weights
         units = 1 / np.linalg.norm(columns, axis=1)
@@ -74,11 +76,11 @@ class _Stepper:
         columns *= units[:, None]
         return columns, units
 
-    def _measure(self, point: Array) -> tuple[State, Array]:
+    def _measure(self, point: Array) -> tuple[Candidate, Array]:
         point = self._search.space.clip(point)
         residuals = self._loss.residuals(self._search.space.decode(point[None])[0])
         energies, _ = self._search.objective.record(point[None], [self._loss.total(residuals)])
-        return State(point, energies.item()), residuals
+        return Candidate(point, energies.item()), residuals
 
     def _measure_all(self, points: Array) -> Array:
         return np.array([self._measure(point)[1] for point in points])

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skevo.annealing.loss import Predict, Rows
-from skevo.annealing.space import Array, read_bounds
+from skevo.annealing.fitting.loss import Dataset, Predict
+from skevo.annealing.problem.space import Array, read_bounds
 
 # Directions in which standardised columns vary less than this, relatively, are rounding.
 COLLINEAR = 1e-12
@@ -31,7 +31,7 @@ def predict(model: Callable[..., Any] | None, X: Array, params: Array) -> Array:
 class PlainModel:
     """A model whose parameters are annealed as they are."""
 
-    def __init__(self, model: Callable[..., Any] | None, bounds: Any, rows: Rows) -> None:
+    def __init__(self, model: Callable[..., Any] | None, bounds: Any, rows: Dataset) -> None:
         self.predict: Predict = partial(predict, model)
         self.rows = rows
         count = rows.X.shape[1] + 1 if model is None else _count_parameters(model, bounds)
@@ -57,7 +57,7 @@ class WhitenedLine:
 
     bounds = None
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Dataset) -> None:
         X, y, weights = rows.X, rows.y, rows.weights
         self._center = weights @ X
         spans = np.ptp(X, axis=0)
@@ -73,7 +73,7 @@ class WhitenedLine:
         self._fitted = (weights * (y - level)) @ columns
         self._fitted[-1] += level
         self._unit = weights @ np.abs(columns @ self._fitted - y)
-        self.rows = Rows(columns, y, weights)
+        self.rows = Dataset(columns, y, weights)
         self.start = np.zeros(columns.shape[1])
 
     def predict(self, columns: Array, x: Array) -> Array:
@@ -88,7 +88,7 @@ class WhitenedLine:
 Model = PlainModel | WhitenedLine
 
 
-def make_model(model: Any, bounds: Any, rows: Rows) -> Model:
+def make_model(model: Any, bounds: Any, rows: Dataset) -> Model:
     if not (model is None or callable(model)):
         raise TypeError(f"model must be None or a function model(X, *params), got {model!r}.")
     if model is None and bounds is None:

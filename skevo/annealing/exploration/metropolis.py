@@ -8,9 +8,9 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skevo.annealing.objective import State
+from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.space import Array
 from skevo.annealing.search import Search
-from skevo.annealing.space import Array
 from skevo.utils.checks import check_choice, check_real
 
 # With no cooling rate given, the walk ends this much colder than it began.
@@ -47,7 +47,7 @@ class Schedule:
         check_choice(self.neighbors, "neighbors", ("axis", "uniform"))
 
 
-def walk(search: Search, start: State, schedule: Schedule) -> State:
+def walk(search: Search, start: Candidate, schedule: Schedule) -> Candidate:
     """Cool once from `start`, and return where the walk ends."""
     walker = _Walker(search, start, schedule)
     hottest = schedule.temperature or walker.observe_temperature()
@@ -57,12 +57,12 @@ def walk(search: Search, start: State, schedule: Schedule) -> State:
         for neighbors in walker.neighbors(warmth):
             walker.consider(neighbors, hottest * warmth)
         search.end_iteration()
-    return walker.state
+    return walker.current
 
 
 class _Walker:
-    def __init__(self, search: Search, start: State, schedule: Schedule) -> None:
-        self.search, self.state, self.schedule = search, start, schedule
+    def __init__(self, search: Search, start: Candidate, schedule: Schedule) -> None:
+        self.search, self.current, self.schedule = search, start, schedule
         self.neighbors: Callable[[float], Iterator[Array]] = (
             self._axis_neighbors if schedule.neighbors == "axis" else self._uniform_neighbors
         )
@@ -71,7 +71,7 @@ class _Walker:
         """A starting temperature in the objective's own units."""
         objective = self.search.objective
         energies = np.concatenate([objective(batch) for batch in self.neighbors(1.0)])
-        differences = np.abs(energies - self.state.energy)
+        differences = np.abs(energies - self.current.energy)
         usable = [gap for gap in differences if gap > 0 and objective.is_feasible(gap)]
         return float(np.quantile(usable, STARTING_QUANTILE)) if usable else 0.0
 
@@ -81,8 +81,8 @@ class _Walker:
         energies = search.objective(neighbors).tolist()
         allowances = self._allowances(len(energies), temperature).tolist()
         for index, (energy, allowance) in enumerate(zip(energies, allowances, strict=True)):
-            if energy < self.state.energy + allowance or self.state.energy == math.inf:
-                self.state = State(neighbors[index], energy)
+            if energy < self.current.energy + allowance or self.current.energy == math.inf:
+                self.current = Candidate(neighbors[index], energy)
                 search.accept(energy, temperature)
 
     def _allowances(self, count: int, temperature: float) -> Array:
@@ -97,9 +97,9 @@ class _Walker:
         space, rng = self.search.space, self.search.rng
         moves = AXIS_REACH * math.sqrt(warmth) * rng.standard_cauchy((space.dim, AXIS_DRAWS))
         moves = np.copysign(np.maximum(np.abs(moves), space.grain[:, None]), moves)
-        positions = space.reflect(self.state.point + moves.T)
+        positions = space.reflect(self.current.point + moves.T)
         for axis in rng.permutation(space.dim):
-            batch = self.state.point[None].repeat(AXIS_DRAWS, axis=0)
+            batch = self.current.point[None].repeat(AXIS_DRAWS, axis=0)
             batch[:, axis] = positions[:, axis]
             yield batch
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
-from skevo.annealing.space import Array, Space
+from skevo.annealing.problem.space import Array, Space
 
 # A constraint is met to within the smaller of these two: an absolute amount, and a share of how
 # much it varies over the window, so that tiny units do not make everything feasible.

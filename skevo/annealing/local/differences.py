@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skevo.annealing.objective import State, measure_along_axes
+from skevo.annealing.problem.objective import Candidate, measure_along_axes
+from skevo.annealing.problem.space import Array, Space
 from skevo.annealing.search import Search
-from skevo.annealing.space import Array, Space
 
 # Steps in windows, near the square and cube roots of the precision, where rounding and
 # curvature spoil a difference equally.
@@ -44,40 +44,40 @@ def jacobian(
     return _finite((moved - at_point).T / (positions - point[axes]))
 
 
-def forward_gradient(search: Search, state: State) -> Array:
+def forward_gradient(search: Search, current: Candidate) -> Array:
     space = search.space
     gradient = np.zeros(space.dim)
-    steps = forward_steps(space, state.point)
-    gradient[space.continuous] = jacobian(space, search.objective, *state, steps)
-    if abs(gradient).max() * FORWARD_STEP < FAINTEST_DIFFERENCE * abs(state.energy):
-        return central_gradient(search, state)
+    steps = forward_steps(space, current.point)
+    gradient[space.continuous] = jacobian(space, search.objective, *current, steps)
+    if abs(gradient).max() * FORWARD_STEP < FAINTEST_DIFFERENCE * abs(current.energy):
+        return central_gradient(search, current)
     return gradient
 
 
-def central_gradient(search: Search, state: State) -> Array:
-    steps = np.maximum(CENTRAL_STEP, forward_steps(search.space, state.point))
-    return _central(search, state, steps)
+def central_gradient(search: Search, current: Candidate) -> Array:
+    steps = np.maximum(CENTRAL_STEP, forward_steps(search.space, current.point))
+    return _central(search, current, steps)
 
 
-def relative_gradient(search: Search, state: State) -> Array:
-    return _central(search, state, relative_steps(search.space, state.point))
+def relative_gradient(search: Search, current: Candidate) -> Array:
+    return _central(search, current, relative_steps(search.space, current.point))
 
 
-def given_gradient(search: Search, state: State) -> Array:
-    return np.where(search.space.grain > 0, 0, _finite(search.objective.gradient(state.point)))
+def given_gradient(search: Search, current: Candidate) -> Array:
+    return np.where(search.space.grain > 0, 0, _finite(search.objective.gradient(current.point)))
 
 
-def _central(search: Search, state: State, steps: Array) -> Array:
+def _central(search: Search, current: Candidate, steps: Array) -> Array:
     space, axes = search.space, search.space.continuous
-    positions = space.clip(state.point + np.array([steps, -steps]))[:, axes]
+    positions = space.clip(current.point + np.array([steps, -steps]))[:, axes]
     energies = measure_along_axes(
-        search.objective, state.point, np.tile(axes, 2), positions.ravel()
+        search.objective, current.point, np.tile(axes, 2), positions.ravel()
     )
     energies = energies.reshape(2, -1)
     # Beside an undefined region, the difference becomes one-sided.
     undefined = energies == np.inf
-    ahead, behind = np.where(undefined, state.point[axes], positions)
-    above, below = np.where(undefined, state.energy, energies)
+    ahead, behind = np.where(undefined, current.point[axes], positions)
+    above, below = np.where(undefined, current.energy, energies)
     gradient = np.zeros(space.dim)
     gradient[axes] = _finite((above - below) / (ahead - behind))
     return gradient

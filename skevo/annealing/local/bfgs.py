@@ -9,11 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skevo.annealing import differences
-from skevo.annealing.descent import Descent
-from skevo.annealing.objective import State
+from skevo.annealing.local import differences
+from skevo.annealing.local.descent import Descent
+from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.space import Array
 from skevo.annealing.search import Search
-from skevo.annealing.space import Array
 
 # The length of the first step, in windows, before any curvature is known.
 FIRST_STEP = 0.05
@@ -37,20 +37,20 @@ ESTIMATED = [
 ]
 
 
-def descend_quasi_newton(search: Search, state: State) -> State:
-    """Go downhill from `state`, on ever sharper gradients while its basin is the best."""
-    descent, inverse_hessian = Descent(search, state), _InverseHessian(search.space.dim)
+def descend_bfgs(search: Search, current: Candidate) -> Candidate:
+    """Go downhill from `current`, on ever sharper gradients while its basin is the best."""
+    descent, inverse_hessian = Descent(search, current), _InverseHessian(search.space.dim)
 
-    def follow(gradient_at: Callable[[Search, State], Array]) -> None:
-        gradient = gradient_at(search, descent.state)
+    def follow(gradient_at: Callable[[Search, Candidate], Array]) -> None:
+        gradient = gradient_at(search, descent.current)
         while True:
-            point = descent.state.point
+            point = descent.current.point
             free = search.space.can_descend(point, gradient)
             direction = inverse_hessian.direction(gradient * free) * free
-            if not descent.move(_line_search(search, descent.state, direction, gradient)):
+            if not descent.move(_line_search(search, descent.current, direction, gradient)):
                 return
-            previous, gradient = gradient, gradient_at(search, descent.state)
-            inverse_hessian.update(descent.state.point - point, (gradient - previous) * free)
+            previous, gradient = gradient, gradient_at(search, descent.current)
+            inverse_hessian.update(descent.current.point - point, (gradient - previous) * free)
 
     for gradient_at, afresh in GIVEN if search.objective.function.has_gradient else ESTIMATED:
         if afresh:
@@ -58,7 +58,7 @@ def descend_quasi_newton(search: Search, state: State) -> State:
         follow(gradient_at)
         if not descent.deserves_sharper_slopes:
             break
-    return descent.state
+    return descent.current
 
 
 class _InverseHessian:
@@ -95,14 +95,14 @@ class _InverseHessian:
         return self._scale * vector + updates
 
 
-def _line_search(search: Search, start: State, direction: Array, gradient: Array) -> State:
+def _line_search(search: Search, start: Candidate, direction: Array, gradient: Array) -> Candidate:
     """The best point found along `direction`, by parabolas through the start's value and slope."""
     slope = float(direction.dot(gradient))
     best, length = start, 1.0
     for attempt in range(LINE_TRIALS):
         if not search.negligible(start.energy) < -slope * length < math.inf:
             break
-        trial = search.objective.state(search.space.clip(start.point + length * direction))
+        trial = search.objective.evaluate(search.space.clip(start.point + length * direction))
         is_better = trial.energy < best.energy
         if not is_better and best is not start:
             break

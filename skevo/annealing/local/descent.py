@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skevo.annealing.objective import State
+from skevo.annealing.problem.objective import Candidate
 from skevo.annealing.search import Search
 
 # Enough for a curved valley. It only ends descents that crawl, as along a kink.
@@ -17,32 +17,34 @@ SHORTEST_STEP = 1e-10
 
 
 class Descent:
-    def __init__(self, search: Search, state: State) -> None:
-        self._search, self.state = search, state
-        self._rival = search.objective.best
+    """The current point of one descent, and the rules that end it."""
+
+    def __init__(self, search: Search, current: Candidate) -> None:
+        self._search, self.current = search, current
+        self._incumbent = search.objective.best
         self._iterations_left = ITERATIONS_PER_AXIS * (len(search.space.continuous) + 2)
         self._poor_gains = 0
 
     @property
     def deserves_sharper_slopes(self) -> bool:
-        return self.state.energy <= self._rival.energy and self._iterations_left > 0
+        return self.current.energy <= self._incumbent.energy and self._iterations_left > 0
 
-    def move(self, found: State) -> bool:
+    def move(self, found: Candidate) -> bool:
         """End an iteration at `found`, and say whether another is worth its cost."""
-        search, before = self._search, self.state
-        self.state, gain = found, before.energy - found.energy
+        search, before = self._search, self.current
+        self.current, gain = found, before.energy - found.energy
         if gain > 0:
             search.accept(found.energy)
         search.end_iteration()
         self._iterations_left -= 1
         if gain <= search.negligible(found.energy) or self._iterations_left <= 0:
             return False
-        if found.energy > self._rival.energy:
+        if found.energy > self._incumbent.energy:
             return self._may_catch_up(gain)
         return bool((abs(found.point - before.point) > SHORTEST_STEP * abs(found.point)).any())
 
     def _may_catch_up(self, gain: float) -> bool:
-        is_poor = gain < POOR_GAIN * (self.state.energy - self._rival.energy)
+        is_poor = gain < POOR_GAIN * (self.current.energy - self._incumbent.energy)
         self._poor_gains = self._poor_gains + 1 if is_poor else 0
-        offset = self.state.point - self._rival.point
+        offset = self.current.point - self._incumbent.point
         return self._poor_gains < MOST_POOR_GAINS and np.dot(offset, offset) > KNOWN_GROUND**2

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.linalg import qr
 from scipy.optimize import minimize
 
-from skevo.annealing import differences
-from skevo.annealing.constraints import Constraints
-from skevo.annealing.objective import State
+from skevo.annealing.local import differences
+from skevo.annealing.problem.constraints import Constraints
+from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.space import HORIZON, Array
 from skevo.annealing.search import Search
-from skevo.annealing.space import HORIZON, Array
 
 # SLSQP's tolerance, on a value and slacks that have no units: a little above their rounding.
 ACCURACY = 1e-13
@@ -26,9 +26,9 @@ class _Undefined(Exception):
     """SLSQP has asked for a point that is not a number."""
 
 
-def descend_sqp(constraints: Constraints, search: Search, state: State) -> State:
-    """The best point met on the way from `state` to a constrained minimum."""
-    problem = _Problem(constraints, search, state)
+def descend_slsqp(constraints: Constraints, search: Search, current: Candidate) -> Candidate:
+    """The best point met on the way from `current` to a constrained minimum."""
+    problem = _Problem(constraints, search, current)
     with suppress(_Undefined):
         problem.solve()
     return problem.best
@@ -37,7 +37,7 @@ def descend_sqp(constraints: Constraints, search: Search, state: State) -> State
 class _Problem:
     """The value and slacks as one vector, a function of the continuous coordinates `z`."""
 
-    def __init__(self, constraints: Constraints, search: Search, start: State) -> None:
+    def __init__(self, constraints: Constraints, search: Search, start: Candidate) -> None:
         self._constraints = constraints
         self.search, self.best, self._start = search, start, start.point
         self._axes = search.space.continuous
@@ -90,7 +90,7 @@ class _Problem:
         objective = self.search.objective
         energies, values, slacks = objective.measure(points)
         if energies.min() < self.best.energy:
-            self.best = State(points[energies.argmin()], float(energies.min()))
+            self.best = Candidate(points[energies.argmin()], float(energies.min()))
         signed = np.where(np.isfinite(values), objective.sign * np.array(values), math.inf)
         return np.column_stack([signed, slacks])
 
@@ -111,7 +111,7 @@ class _Problem:
         steps = differences.forward_steps(space, point)
         if not objective.function.has_gradient:
             return differences.jacobian(space, self._measure, point, vector, steps)
-        gradient = differences.given_gradient(self.search, State(point, vector[0]))[self._axes]
+        gradient = differences.given_gradient(self.search, Candidate(point, vector[0]))[self._axes]
         normals = differences.jacobian(space, self._slacks, point, vector[1:], steps)
         return np.vstack([gradient, normals])
 

@@ -12,15 +12,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import OptimizeResult
 
-from skevo.annealing.objective import State, Stop
-from skevo.annealing.population import cool_population, natural_size
-from skevo.annealing.scan import follow_trend, scan_axes
+from skevo.annealing.exploration.axis_scan import follow_trend, scan_axes
+from skevo.annealing.exploration.cma_es import default_size, run_cma_es
+from skevo.annealing.exploration.metropolis import Schedule, walk
+from skevo.annealing.problem.objective import Candidate, Stop
 from skevo.annealing.search import Search
-from skevo.annealing.walk import Schedule, walk
 from skevo.utils.budget import StopReason
 
-Descend = Callable[[Search, State], State]
-Stage = Callable[["Annealer"], None]
+Descend = Callable[[Search, Candidate], Candidate]
+Stage = Callable[["Portfolio"], None]
 Reheats = Mapping[Stage, float]
 
 # The share of its evaluations that a reheat is charged if it finds a new best. A larger discount
@@ -34,7 +34,7 @@ FIRST_SCANS = 2
 FIRST_ROUNDS = 7
 MORE_ROUNDS = 4
 MOST_ROUNDS = 40
-# Populations in natural sizes: a larger one sees past more ripples. Wide ones double each time.
+# Populations in default sizes: a larger one sees past more ripples. Wide ones double each time.
 FIRST_WIDE_POPULATION = 3
 NARROW_POPULATION = 2
 # Fewer members than this cost more in bookkeeping than in evaluations.
@@ -67,14 +67,14 @@ def anneal(search: Search, plan: Plan) -> OptimizeResult:
     # Undefined points have infinite energies, and the stages do arithmetic on them.
     with np.errstate(all="ignore"):
         try:
-            Annealer(search, plan).run()
+            Portfolio(search, plan).run()
         except Stop as stop:
             reason = stop.reason
         search.show_progress()
         return search.result(reason)
 
 
-class Annealer:
+class Portfolio:
     """Runs a plan to its end, unless the search raises `Stop` first."""
 
     def __init__(self, search: Search, plan: Plan) -> None:
@@ -85,7 +85,7 @@ class Annealer:
 
     def run(self) -> None:
         given = self._space.start
-        start = self._objective.state(
+        start = self._objective.evaluate(
             self._space.sample(self._rng, 1)[0] if given is None else given
         )
         self._search.accept(start.energy)
@@ -98,7 +98,7 @@ class Annealer:
         if self._plan.descend is not None:
             self._polish(follow_trend(self._search))
             for _ in range(FIRST_SCANS):
-                if not self._pays(Annealer.scan):
+                if not self._pays(Portfolio.scan):
                     break
         self.walk()
         if self._plan.reheats:
@@ -119,17 +119,19 @@ class Annealer:
         center = space.window + 0.5 + CENTRAL_PART * (self._rng.random(space.dim) - 0.5)
         size = self._population_size(FIRST_WIDE_POPULATION) * 2**self._wide_populations
         self._wide_populations += 1
-        self._polish(cool_population(self._search, center, WIDE_SIGMA, size))
+        self._polish(run_cma_es(self._search, center, WIDE_SIGMA, size))
 
     def narrow_population(self) -> None:
         center, sigma = self._objective.best.point, self._log_uniform(*NARROW_SIGMAS)
         size = self._population_size(NARROW_POPULATION)
-        self._polish(cool_population(self._search, center, sigma, size))
+        self._polish(run_cma_es(self._search, center, sigma, size))
 
     def hop(self) -> None:
         sigma = np.maximum(self._log_uniform(*HOP_SIGMAS), self._space.grain / 2)
         jump = sigma * self._rng.standard_normal(self._space.dim)
-        self._polish(self._objective.state(self._space.reflect(self._objective.best.point + jump)))
+        self._polish(
+            self._objective.evaluate(self._space.reflect(self._objective.best.point + jump))
+        )
 
     def restart(self) -> None:
         self._polish(self._objective.best_of(self._space.sample(self._rng, RESTART_DRAWS)))
@@ -158,13 +160,13 @@ class Annealer:
         self._search.end_iteration()
         return self._search.paid_at > before
 
-    def _polish(self, state: State) -> None:
+    def _polish(self, current: Candidate) -> None:
         descend = self._plan.descend
-        if descend is not None and len(self._space.continuous) and state.energy < math.inf:
-            descend(self._search, state)
+        if descend is not None and len(self._space.continuous) and current.energy < math.inf:
+            descend(self._search, current)
 
     def _population_size(self, multiple: int) -> int:
-        return max(multiple * natural_size(self._space.dim), SMALLEST_POPULATION)
+        return max(multiple * default_size(self._space.dim), SMALLEST_POPULATION)
 
     def _log_uniform(self, low: float, high: float) -> float:
         return low * (high / low) ** self._rng.random()
@@ -172,22 +174,22 @@ class Annealer:
 
 # Each kind of reheat, with its share. Populations are the most general, and need the most.
 GENERAL_REHEATS: dict[Stage, float] = {
-    Annealer.wide_population: 10,
-    Annealer.restart: 3,
-    Annealer.hop: 1,
-    Annealer.narrow_population: 4,
-    Annealer.scan: 1,
-    Annealer.walk: 0.5,
+    Portfolio.wide_population: 10,
+    Portfolio.restart: 3,
+    Portfolio.hop: 1,
+    Portfolio.narrow_population: 4,
+    Portfolio.scan: 1,
+    Portfolio.walk: 0.5,
 }
 # A descent that knows the residuals or the constraints is strong, and deserves more starts.
-CONSTRAINED_REHEATS = GENERAL_REHEATS | {Annealer.restart: 15, Annealer.hop: 10}
-FITTING_REHEATS = CONSTRAINED_REHEATS | {Annealer.restart_small: 10}
-NEED_NO_DESCENT = (Annealer.wide_population, Annealer.narrow_population, Annealer.walk)
+CONSTRAINED_REHEATS = GENERAL_REHEATS | {Portfolio.restart: 15, Portfolio.hop: 10}
+FITTING_REHEATS = CONSTRAINED_REHEATS | {Portfolio.restart_small: 10}
+NEED_NO_DESCENT = (Portfolio.wide_population, Portfolio.narrow_population, Portfolio.walk)
 # What a stage is charged before its first turn, as a share of the first cooling. Scans and walks
 # have just had one, and on a small budget a population would leave none to the restarts.
 FIRST_CHARGE: dict[Stage, float] = {
-    Annealer.scan: 0.5,
-    Annealer.walk: 0.5,
-    Annealer.wide_population: 0.5,
-    Annealer.narrow_population: 0.2,
+    Portfolio.scan: 0.5,
+    Portfolio.walk: 0.5,
+    Portfolio.wide_population: 0.5,
+    Portfolio.narrow_population: 0.2,
 }

@@ -1,9 +1,7 @@
-"""Cooling a population: a Gaussian cloud that moves to its best members and takes their shape.
+"""CMA-ES with its active update (Hansen, The CMA Evolution Strategy: A Tutorial).
 
-This is close kin to CMA-ES with its active update, and the formulas for the learning rates
-are those of that method. Members are `mean + sigma * shape(z)` for
-standard normal `z`. They are weighted by rank, which makes the method blind to the units of f.
-The cloud's temperature is the spread of its energies; it falls as the cloud contracts.
+Members are `mean + sigma * root @ z` for standard normal `z`. They are weighted by rank, which
+makes the method blind to the units of f. The history's temperature is the spread of their energies.
 """
 
 import math
@@ -11,13 +9,13 @@ from collections import deque
 
 import numpy as np
 
-from skevo.annealing.objective import BATCH_NUMBERS, State
+from skevo.annealing.problem.objective import BATCH_NUMBERS, Candidate
+from skevo.annealing.problem.space import HORIZON, Array
 from skevo.annealing.search import Search
-from skevo.annealing.space import HORIZON, Array
 
 # Above this many variables a full covariance is too slow to learn: only the variances adapt.
 MOST_CORRELATED = 100
-# A cloud has frozen once its recent energies span less than this share of their distance to the
+# A run has converged once its recent energies span less than this share of their distance to the
 # best so far. It cannot catch up, and its last digits are not worth having.
 HOPELESS_SPAN = 0.05
 # ...or no more than this many negligible gains, which is rounding noise...
@@ -26,55 +24,57 @@ NOISE_SPAN = 100
 SMALLEST_SIGMA = 1e-13
 # Generations over which that span is taken.
 SPAN_GENERATIONS = 8
-# Generations without a new best member that end a cloud; more where its shape takes long to learn.
+# Generations without a new best member that end a run; more where its shape takes long to learn.
 IDLE_GENERATIONS = 30
 # Evaluations for each variable that are left over for the final polish.
 POLISH_RESERVE = 15
 # Budgets are short, so a full covariance is learnt this much faster than the standard.
-HASTE = 1.5
+LEARNING_BOOST = 1.5
 
 
-def natural_size(dim: int) -> int:
+def default_size(dim: int) -> int:
     """The smallest population that adapts reliably."""
     return 4 + int(3 * math.log(dim))
 
 
-def cool_population(search: Search, center: Array, sigma: float, size: int) -> State:
-    """Evolve a cloud until it freezes, and return its best member."""
+def run_cma_es(search: Search, center: Array, sigma: float, size: int) -> Candidate:
+    """Evolve a distribution until it converges, and return its best member."""
     space, objective = search.space, search.objective
-    size = min(size, max(BATCH_NUMBERS // space.dim, natural_size(space.dim)))
-    cloud = _Cloud(center, sigma, size)
-    best, idle = State(center, math.inf), 0
+    size = min(size, max(BATCH_NUMBERS // space.dim, default_size(space.dim)))
+    distribution = Distribution(center, sigma, size)
+    best, idle = Candidate(center, math.inf), 0
     most_idle = IDLE_GENERATIONS * (1 + space.dim**1.5 / size)
     recent: deque[float] = deque(maxlen=2 * SPAN_GENERATIONS)
     while True:
-        points = space.reflect(cloud.draw(search.rng))
+        points = space.reflect(distribution.draw(search.rng))
         energies = objective(points)
         order = energies.argsort()
         lowest, median = energies.item(order[0]), energies.item(order[size // 2])
         idle += 1
         if lowest < best.energy:
-            best, idle = State(points[order[0]], lowest), 0
+            best, idle = Candidate(points[order[0]], lowest), 0
         search.accept(lowest, abs(objective.to_value(median) - objective.to_value(lowest)))
         search.end_iteration()
         recent += (lowest, median)
         if (
             idle > most_idle
             or objective.calls_left < POLISH_RESERVE * space.dim
-            or (len(recent) == recent.maxlen and _has_frozen(search, min(recent), max(recent)))
-            or not cloud.adapt(order)
+            or (len(recent) == recent.maxlen and _has_converged(search, min(recent), max(recent)))
+            or not distribution.adapt(order)
         ):
             return best
 
 
-def _has_frozen(search: Search, lowest: float, highest: float) -> bool:
+def _has_converged(search: Search, lowest: float, highest: float) -> bool:
     behind = lowest - search.objective.best.energy
     return not highest - lowest > max(
         HOPELESS_SPAN * behind, NOISE_SPAN * search.negligible(lowest)
     )
 
 
-class _Cloud:
+class Distribution:
+    """The Gaussian that CMA-ES samples, and the paths from which it adapts."""
+
     def __init__(self, mean: Array, sigma: float, size: int) -> None:
         self.mean, self.sigma, self.size = mean, sigma, size
         self.dim = dim = len(mean)
@@ -92,10 +92,12 @@ class _Cloud:
         self._sigma_rate = (mass + 2) / (dim + mass + 3)
         self._damping = 1 + 2 * max(0, math.sqrt((mass - 1) / (dim + 1)) - 1) + self._sigma_rate
         self._path_rate = (4 + mass / dim) / (dim + 4 + 2 * mass / dim)
-        speed = HASTE if self._is_full else (dim + 2) / 3  # Variances alone are learnt faster.
+        speed = (
+            LEARNING_BOOST if self._is_full else (dim + 2) / 3
+        )  # Variances alone are learnt faster.
         self._rank_one = one = speed * 2 / ((dim + 1.3) ** 2 + mass)
         many = min(1 - one, speed * 2 * (mass - 1.75 + 1 / mass) / ((dim + 2) ** 2 + mass))
-        # The worse half shrinks the cloud along its steps, as far as keeps it positive definite.
+        # The worse half shrinks it along their steps, as far as keeps it positive definite.
         shrinking = min(many + one, (1 - one - many) / dim)
         penalties = -shrinking * preference[parents:] / preference[parents:].sum()
         self._shape_weights = np.concatenate([many * self._weights, penalties])
@@ -108,7 +110,7 @@ class _Cloud:
         return self.mean + self.sigma * self._steps
 
     def adapt(self, order: np.ndarray) -> bool:
-        """Learn from the last draw, ranked best first. False if the cloud has degenerated."""
+        """Learn from the last draw, ranked best first. False once degenerate."""
         normals, steps = self._normals.take(order, axis=0), self._steps.take(order, axis=0)
         parents = len(self._weights)
         shift = self._weights.dot(steps[:parents])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
-from skevo.annealing.space import Array
+from skevo.annealing.problem.space import Array
 from skevo.utils.budget import Budget
 
 # From rows of x to their values. It may stop short, after one row at least, when time is up.

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.annealing.constraints import Constraints
-from skevo.annealing.function import Evaluate, Function
-from skevo.annealing.space import Array, Space
+from skevo.annealing.problem.constraints import Constraints
+from skevo.annealing.problem.function import Evaluate, Function
+from skevo.annealing.problem.space import Array, Space
 from skevo.utils.budget import StopReason
 
 # Under constraints, feasible energies end here, and infeasible ones begin far above.
@@ -33,7 +33,9 @@ class Stop(Exception):
         self.reason = reason
 
 
-class State(NamedTuple):
+class Candidate(NamedTuple):
+    """A point that has been evaluated."""
+
     point: Array
     energy: float
 
@@ -58,7 +60,7 @@ class Objective:
         self._evaluate = np.errstate(**np.geterr())(evaluate)
         self._target = -math.inf if target is None else sign * target
         self.nfev = self.njev = 0
-        self.best = State(np.zeros(space.dim), math.inf)
+        self.best = Candidate(np.zeros(space.dim), math.inf)
         self.best_value = math.nan
         self._last_batch = np.empty(0)
 
@@ -69,12 +71,12 @@ class Objective:
     def __call__(self, points: Array) -> Array:
         return self.measure(points)[0]
 
-    def state(self, point: Array) -> State:
-        return State(point, self.measure(point[None])[0].item())
+    def evaluate(self, point: Array) -> Candidate:
+        return Candidate(point, self.measure(point[None])[0].item())
 
-    def best_of(self, points: Array) -> State:
+    def best_of(self, points: Array) -> Candidate:
         energies = self(points)
-        return State(points[energies.argmin()], float(energies.min()))
+        return Candidate(points[energies.argmin()], float(energies.min()))
 
     def measure(self, points: Array) -> tuple[Array, list[float], Array]:
         """The energies, values and constraint slacks of a batch."""
@@ -90,7 +92,7 @@ class Objective:
         energies, slacks = self._rank(points, values)
         lowest = energies.argmin()
         if energies[lowest] < self.best.energy or not self.nfev:
-            self.best = State(points[lowest].copy(), float(energies[lowest]))
+            self.best = Candidate(points[lowest].copy(), float(energies[lowest]))
             self.best_value = float(values[lowest])
         self.nfev += len(values)
         self._last_batch = points
@@ -103,7 +105,7 @@ class Objective:
     def gradient(self, point: Array) -> Array:
         """The user's gradient of the energy."""
         if not np.array_equal(point[None], self._last_batch):
-            self.state(point)  # With jac=True the gradient comes from this call: count it.
+            self.evaluate(point)  # With jac=True the gradient comes from this call: count it.
         self.njev += 1
         x = self.space.decode(point[None])[0]
         return self.sign * self.space.encode_gradient(self.function.gradient(x))

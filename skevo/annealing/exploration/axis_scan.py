@@ -6,9 +6,9 @@ of Langerman, Seront and Bersini), and tries the vertex of a parabola through ea
 
 import numpy as np
 
-from skevo.annealing.objective import State, measure_along_axes
+from skevo.annealing.problem.objective import Candidate, measure_along_axes
+from skevo.annealing.problem.space import Array
 from skevo.annealing.search import Search
-from skevo.annealing.space import Array
 
 # Evenly spread draws that open the scan of an axis.
 OPENING_DRAWS = 12
@@ -21,7 +21,7 @@ LEAST_GAIN = 1e-5
 TREND_DRAWS = 5
 
 
-def follow_trend(search: Search) -> State:
+def follow_trend(search: Search) -> Candidate:
     """The bottom of the bowl that fits a wide sample, which ripples cannot hide."""
     space, objective = search.space, search.objective
     base, jitter = space.sample(search.rng, 1)[0], search.rng.random(space.dim)
@@ -33,37 +33,37 @@ def follow_trend(search: Search) -> State:
     vertex = -slope / (2 * curvature)
     is_bowl = (curvature > 0) & np.isfinite(vertex)
     bottom = np.where(is_bowl, vertex, offsets[energies.argmin(axis=1)])
-    return objective.state(space.clip(np.clip(first + bottom, space.window, space.window + 1)))
+    return objective.evaluate(space.clip(np.clip(first + bottom, space.window, space.window + 1)))
 
 
-def scan_axes(search: Search, state: State, rounds: int) -> State:
+def scan_axes(search: Search, current: Candidate, rounds: int) -> Candidate:
     """Move each coordinate in turn to the best position found along its axis."""
     for axis in search.rng.permutation(search.space.dim):
-        state = _scan_axis(search, state, axis, rounds)
-        search.accept(state.energy)
+        current = _scan_axis(search, current, axis, rounds)
+        search.accept(current.energy)
         search.end_iteration()
-    return state
+    return current
 
 
-def _scan_axis(search: Search, state: State, axis: int, rounds: int) -> State:
+def _scan_axis(search: Search, current: Candidate, axis: int, rounds: int) -> Candidate:
     space = search.space
-    positions, energies = state.point[[axis]], np.array([state.energy])
+    positions, energies = current.point[[axis]], np.array([current.energy])
     trials = space.window[axis] + (np.arange(OPENING_DRAWS) + search.rng.random()) / OPENING_DRAWS
     for _ in range(rounds):
         if grain := space.grain[axis]:
             trials = np.setdiff1d(np.rint(trials / grain), np.rint(positions / grain)) * grain
         if not len(trials):
             break
-        batch = state.point[None].repeat(len(trials), axis=0)
+        batch = current.point[None].repeat(len(trials), axis=0)
         batch[:, axis] = trials
         found = search.objective(batch)
-        if (lowest := found.min()) < state.energy:
-            state = State(batch[found.argmin()], float(lowest))
+        if (lowest := found.min()) < current.energy:
+            current = Candidate(batch[found.argmin()], float(lowest))
         positions, energies = np.concatenate([positions, trials]), np.concatenate([energies, found])
         order = positions.argsort()
         positions, energies = positions[order], energies[order]
-        trials = _next_trials(positions, energies - state.energy)
-    return state
+        trials = _next_trials(positions, energies - current.energy)
+    return current
 
 
 def _next_trials(positions: Array, heights: Array) -> Array:

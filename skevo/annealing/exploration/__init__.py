@@ -1,0 +1,1 @@
+"""Global stages, which look for a better basin."""

@@ -1,0 +1,1 @@
+"""The parameters of a model, as a problem to minimise."""

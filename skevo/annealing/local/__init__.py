@@ -1,0 +1,1 @@
+"""Local descents, each from a point to the bottom of its basin."""

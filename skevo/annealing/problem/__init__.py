@@ -1,0 +1,1 @@
+"""What is minimised: the variables, the function and the constraints."""
