@@ -23,7 +23,7 @@ class CountedFunction:
     def __call__(self, x):
         value = self.function(x)
         self.calls += 1
-        self.least = min(self.least, float(value))
+        self.least = min(self.least, float(value[0] if isinstance(value, tuple) else value))
         if self.least <= self.goal or self.calls >= self.budget:
             raise Finished
         return value
@@ -45,7 +45,17 @@ def run_differential_evolution(function, bounds, budget, seed):
         optimize.differential_evolution(function, bounds, maxiter=budget, tol=0, seed=rng)
 
 
-def run_cma(function, bounds, budget, seed):
+def run_cobyqa(function, bounds, budget, seed):
+    """From the middle of the box, and then from random points."""
+    rng = np.random.default_rng(seed)
+    lower, upper = np.transpose(bounds)
+    start, options = (lower + upper) / 2, {"maxfev": budget, "final_tr_radius": 1e-8}
+    while True:
+        optimize.minimize(function, start, method="COBYQA", bounds=bounds, options=options)
+        start = rng.uniform(lower, upper)
+
+
+def cma_restarts(bounds, seed):
     """IPOP-CMA-ES: each restart doubles the population."""
     import cma
 
@@ -59,7 +69,12 @@ def run_cma(function, bounds, budget, seed):
             "verbose": -9,
         }
         start, step = rng.uniform(lower, upper), 0.2 * np.max(upper - lower)
-        cma.CMAEvolutionStrategy(start, step, options).optimize(function)
+        yield cma.CMAEvolutionStrategy(start, step, options)
+
+
+def run_cma(function, bounds, budget, seed):
+    for strategy in cma_restarts(bounds, seed):
+        strategy.optimize(function)
 
 
 METHODS = {
@@ -67,6 +82,7 @@ METHODS = {
     "dual_annealing": run_dual_annealing,
     "differential_evolution": run_differential_evolution,
     "cma": run_cma,
+    "cobyqa": run_cobyqa,
 }
 
 

@@ -15,12 +15,16 @@ NUMBER = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 
 def read_index(options):
     if options.data is None:
-        raise SystemExit("The nist suite needs --data, the folder that holds tables/INDEX.csv.")
+        raise SystemExit("This suite needs --data, the folder that holds tables/INDEX.csv.")
     return pd.read_csv(options.data / "tables" / "INDEX.csv", index_col="name")
 
 
+def table_names(options):
+    return list(read_index(options).query("group == 'nist'").index)
+
+
 def nist_problems(options):
-    for table in read_index(options).query("group == 'nist'").index:
+    for table in table_names(options):
         for instance in options.instances:
             yield {"table": table, "instance": instance}
 
@@ -33,22 +37,30 @@ def certified_parameters(template, formula):
     return {name: float(named[name].strip("()")) for name in sorted(named)}
 
 
-def run_nist(method, options, table, instance):
+def read_table(options, table):
+    """The model, X, y, the certified parameters, their bounds and the least sum of squares."""
     entry = read_index(options).loc[table]
     template, residual = re.match(r"model (.*); certified RSS ([^;]+)", entry.notes).groups()
     certified = certified_parameters(template, entry.formula)
     X = pd.read_csv(options.data / "tables" / f"{table}.csv.gz")
     y = X.pop("target")
     formula = sympy.lambdify([*X.columns, *certified], sympy.parse_expr(template))
-    annealer = skevo.AnnealingMinimizer(
-        model=lambda X, *params: formula(*X.T, *params),
-        bounds=[sorted((value / 10, value * 10)) for value in certified.values()],
-        random_state=instance,
-    )
+    values = np.array(list(certified.values()))
+    bounds = [sorted((value / 10, value * 10)) for value in values]
+
+    def model(X, *params):
+        return formula(*X.T, *params)
+
+    return model, X.to_numpy(float), y.to_numpy(float), values, bounds, float(residual)
+
+
+def run_nist(method, options, table, instance):
+    model, X, y, _, bounds, least = read_table(options, table)
+    annealer = skevo.AnnealingMinimizer(model, bounds=bounds, random_state=instance)
     start = time.process_time()
     annealer.fit(X, y)
     seconds = time.process_time() - start
-    excess = np.sum((annealer.predict(X) - y) ** 2) / float(residual) - 1
+    excess = np.sum((annealer.predict(X) - y) ** 2) / least - 1
     return {"excess": excess, "calls": annealer.result_.nfev, "seconds": seconds}
 
 

@@ -10,24 +10,29 @@ import pandas as pd
 from benchmarks.annealing.methods import contest
 
 EVALUATIONS_PER_VARIABLE = 2000
+SHORT_EVALUATIONS_PER_VARIABLE = 50
 BBOB_TARGETS = np.logspace(2, -8, 51)
 CLASSIC_GOAL = 1e-6
 SCHWEFEL_ARGMIN = 420.968746359982
 
 
 def bbob_problems(options):
-    for dim, function, instance in itertools.product((2, 5, 10), range(1, 25), options.instances):
+    for dim, function, instance in itertools.product(options.dims, range(1, 25), options.instances):
         yield {"dim": dim, "function": function, "instance": instance}
 
 
-def run_bbob(method, options, dim, function, instance):
+def run_bbob(method, options, dim, function, instance, per_variable=EVALUATIONS_PER_VARIABLE):
     import ioh
 
     problem = ioh.get_problem(function, instance, dim)
     optimum = problem.optimum.y
-    budget, seed = EVALUATIONS_PER_VARIABLE * dim, 100 * instance + function
+    budget, seed = per_variable * dim, 100 * instance + function
     run = contest(method, problem, [(-5, 5)] * dim, budget, seed, optimum + BBOB_TARGETS[-1])
     return {"solved": bool(run.least <= run.goal), "error": run.least - optimum, "calls": run.calls}
+
+
+def run_short(method, options, **problem):
+    return run_bbob(method, options, **problem, per_variable=SHORT_EVALUATIONS_PER_VARIABLE)
 
 
 def summarise_bbob(rows):

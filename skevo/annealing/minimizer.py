@@ -3,9 +3,6 @@
 import copy
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,49 +10,46 @@ from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult, OptimizeWarning
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_scalar
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skevo.annealing import portfolio
-from skevo.annealing.exploration.metropolis import Schedule
 from skevo.annealing.fitting import models
-from skevo.annealing.fitting.loss import Dataset, ResidualLoss, make_loss, weigh_rows
-from skevo.annealing.local.bfgs import descend_bfgs
-from skevo.annealing.local.levenberg_marquardt import descend_levenberg_marquardt
-from skevo.annealing.local.slsqp import descend_slsqp
-from skevo.annealing.problem.constraints import Constraints, read_constraints
-from skevo.annealing.problem.function import Function, evaluator
-from skevo.annealing.problem.objective import Objective
-from skevo.annealing.problem.space import Array, Space
-from skevo.annealing.search import Search
-from skevo.utils.budget import Budget
-from skevo.utils.checks import check_real
-from skevo.utils.progress import progress_bar
+from skevo.annealing.fitting.fitter import Fitter
+from skevo.annealing.fitting.loss import weigh_rows
+from skevo.annealing.problem.function import Function
+from skevo.annealing.problem.variables import Array
+from skevo.annealing.running.engine import Calling, Problem, pose
+from skevo.annealing.running.run import AnnealingRun
+from skevo.annealing.settings import Settings
 from skevo.utils.seeding import RandomStateLike, draw_seed
 
-SCIPY_OPTION_NAMES = {"maxiter": "max_iter", "maxfev": "maxfun", "disp": "verbose"}
-# A table of over MANY_ROWS is searched on a sample: enough rows to tell basins apart.
-MANY_ROWS = 10_000
-SAMPLE_ROWS = 5_000
-# A mean over that many rows is only this exact, relatively.
-LONG_SUM_ROUNDING = 1e-12
+SCIPY_OPTION_NAMES = {
+    "maxiter": "max_iter",
+    "maxfev": "maxfun",
+    "disp": "verbose",
+    "rng": "random_state",
+    "seed": "random_state",
+}
 
 
 class AnnealingMinimizer(RegressorMixin, BaseEstimator):
     """Global minimisation by simulated annealing, for SciPy and for scikit-learn.
 
     Call :meth:`minimize` or :meth:`maximize`, pass an instance as the ``method`` of
-    :func:`scipy.optimize.minimize`, or :meth:`fit` the parameters of a model to data.
+    :func:`scipy.optimize.minimize`, :meth:`start` a run that you drive, or :meth:`fit` the
+    parameters of a model to data.
 
     Parameters
     ----------
     model : callable, default=None
         For `fit`: ``model(X, *params)`` gives a prediction for each row of the two-dimensional
-        array X. None is a linear model, with a slope for each column and then the intercept.
+        array X, and for each target. None is a linear model, with a slope for each column and
+        then the intercept, target after target.
     loss : {"squared_error", "absolute_error"} or callable, default="squared_error"
         For `fit`. A function of ``(y_true, y_pred)`` returns a loss for each row, or one number.
     bounds : sequence of (lower, upper) or scipy.optimize.Bounds, default=None
-        Limits on each variable or parameter; None or infinity leaves a side open.
+        Limits on each variable or parameter; None or infinity leaves a side open. In `fit`, a
+        tuple of two lists, arrays or numbers is ``(lows, highs)``, as in ``curve_fit``.
     maxfun : int, default=None
         The exact number of evaluations, unless another limit comes first or `reheat` is False.
         With None, the search ends once reheats stop paying.
@@ -77,9 +71,11 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         The factor on the temperature after each step. None cools a hundredfold over `steps`.
     steps : int, default=6
         Temperature steps in a walk.
-    neighbors : {"axis", "uniform"}, default="axis"
+    neighbors : {"axis", "uniform", "permutation"} or callable, default="axis"
         What a step draws: eight heavy-tailed moves along each axis, or ``round(20 * t)`` points
         from the whole box. Without `p0`, that t is the temperature over its starting value.
+        "permutation" anneals the order of the items in ``x0``. ``neighbors(state, rng)`` anneals
+        states of any type: it returns a new state, or ``(state, change in value)``.
     p0 : float, default=None
         A fixed probability of accepting a worse neighbour. None is the Metropolis rule.
     vectorized : bool, default=False
@@ -95,14 +91,24 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
     ----------
     params_ : ndarray of shape (n_params,)
         The fitted parameters.
+    covariance_ : ndarray of shape (n_params, n_params)
+        Their covariance, as ``curve_fit`` gives it with ``sigma=sample_weight**-0.5``. NaN unless
+        `loss` is "squared_error".
+    standard_errors_ : ndarray of shape (n_params,)
+        The roots of its diagonal: 0 for a fixed parameter, infinite for an undetermined one.
     result_ : scipy.optimize.OptimizeResult
         The search's result, as from `minimize`. Its ``fun`` is the mean loss.
     n_iter_ : int
         Iterations run by `fit`.
+    n_outputs_ : int
+        Number of targets seen by `fit`.
     n_features_in_ : int
         Number of columns seen by `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
         Names of the columns seen by `fit`, if they were all strings.
+    interrupted_run_ : AnnealingRun
+        Only after Ctrl-C or an exception has ended `minimize` or `maximize`: that run, with its
+        ``result`` so far, for :meth:`resume`.
 
     Examples
     --------
@@ -118,8 +124,8 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         *,
         loss: str | Callable[[Array, Array], ArrayLike] = "squared_error",
         bounds: Any = None,
-        maxfun: int | None = None,
-        max_iter: int | None = None,
+        maxfun: float | None = None,
+        max_iter: float | None = None,
         max_time: float | None = None,
         target: float | None = None,
         tol: float | None = None,
@@ -128,10 +134,10 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         temperature: float | None = None,
         cooling: float | None = None,
         steps: int = 6,
-        neighbors: str = "axis",
+        neighbors: str | Callable[[Any, np.random.Generator], Any] = "axis",
         p0: float | None = None,
         vectorized: bool = False,
-        workers: int | Callable[..., Any] = 1,
+        workers: int | Callable[..., Any] | None = 1,
         random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
@@ -158,7 +164,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
     def minimize(
         self,
         fun: Callable[..., Any],
-        x0: ArrayLike | None = None,
+        x0: Any = None,
         args: Any = (),
         *,
         bounds: Any = None,
@@ -174,7 +180,8 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         fun : callable
             The objective. It is never called outside the bounds. NaN and infinities rank worst.
         x0 : array-like of shape (n_variables,), default=None
-            The first point tried. Needed unless all bounds are finite.
+            The first point tried. Needed unless all bounds are finite. With discrete
+            `neighbors`, the first state.
         args : tuple, default=()
             Further arguments of `fun` and `jac`.
         bounds : sequence of (lower, upper) or scipy.optimize.Bounds, default=None
@@ -187,25 +194,28 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
             Which variables take whole numbers only.
         callback : callable, default=None
             ``callback(xk)`` or ``callback(intermediate_result)``, given the best so far after
-            each iteration. It may raise StopIteration.
+            each iteration. It stops the run by raising StopIteration or returning True.
 
         Returns
         -------
         scipy.optimize.OptimizeResult
-            ``x`` and ``fun`` are the best point seen and its value. ``status`` is 0 on
-            ``success``, 1 if no value was finite, 2 if no point was feasible, 3 if the objective
-            seems unbounded and 99 if the callback stopped the run. ``history`` holds the arrays
+            ``x`` and ``fun`` are the best point seen and its value; if the objective proved
+            ``noisy``, the estimated best point and its mean. ``status`` is 0 on ``success``, 1 if
+            no value was finite, 2 if no point was feasible, 3 if the objective seems unbounded,
+            4 if a limit came before the descent from the best point had converged, and 99 if the
+            callback stopped the run. ``history`` holds the arrays
             ``nfev``, ``accepted``, ``best`` and ``temperature``, of at most 2,000 rows. There are
             also ``message``, ``stop_reason``, ``nfev``, ``nit``, ``naccept``, ``njev`` with `jac`
             and ``maxcv`` with constraints.
         """
-        space = Space(x0, self.bounds if bounds is None else bounds, integrality)
-        return self._optimize(Function(fun, args, jac), space, constraints, callback, sign=1)
+        function = Function(fun, args, jac)
+        problem = self._pose(x0, bounds, integrality, constraints, function, sign=1)
+        return self._complete(AnnealingRun(problem), function, callback)
 
     def maximize(
         self,
         fun: Callable[..., Any],
-        x0: ArrayLike | None = None,
+        x0: Any = None,
         args: Any = (),
         *,
         bounds: Any = None,
@@ -219,8 +229,47 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         Parameters and result are those of :meth:`minimize`. The result, its history and `target`
         all have the objective's own sign.
         """
-        space = Space(x0, self.bounds if bounds is None else bounds, integrality)
-        return self._optimize(Function(fun, args, jac), space, constraints, callback, sign=-1)
+        function = Function(fun, args, jac)
+        problem = self._pose(x0, bounds, integrality, constraints, function, sign=-1)
+        return self._complete(AnnealingRun(problem), function, callback)
+
+    def start(
+        self,
+        x0: Any = None,
+        *,
+        bounds: Any = None,
+        jac: Callable[[Array], ArrayLike] | None = None,
+        constraints: Any = (),
+        integrality: ArrayLike | None = None,
+        maximize: bool = False,
+    ) -> AnnealingRun:
+        """Begin a run that you drive with ``ask`` and ``tell``.
+
+        It visits the points that :meth:`minimize`, or else :meth:`maximize`, would with these
+        arguments. The run itself calls `jac` and the constraints.
+        """
+        if not (jac is None or callable(jac)):
+            raise ValueError(f"jac must be a callable or None in start, got {jac!r}.")
+        function = None if jac is None else Function(jac, (), jac)
+        sign = -1 if maximize else 1
+        return AnnealingRun(self._pose(x0, bounds, integrality, constraints, function, sign))
+
+    def resume(
+        self,
+        run: AnnealingRun,
+        fun: Callable[..., Any],
+        args: Any = (),
+        *,
+        callback: Callable[..., Any] | None = None,
+    ) -> OptimizeResult:
+        """Take `run`, from :meth:`start` or `interrupted_run_`, to its end by calling `fun`.
+
+        The run keeps the settings that it began with, and no point is evaluated twice. Only
+        `vectorized`, `workers` and `verbose` are this annealer's.
+        """
+        if not isinstance(run, AnnealingRun):
+            raise TypeError(f"run must come from start or interrupted_run_, got {run!r}.")
+        return self._complete(run, Function(fun, args, run._jac), callback)
 
     def __call__(
         self, fun: Callable[..., Any], x0: ArrayLike, args: Any = (), **options: Any
@@ -228,7 +277,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         """Serve as the ``method`` of :func:`scipy.optimize.minimize`.
 
         Options override the constructor's parameters for this call. SciPy's ``maxiter``,
-        ``maxfev``, ``disp`` and ``tol`` are understood, and ``integrality`` may be given too.
+        ``maxfev``, ``disp``, ``tol``, ``rng``, ``seed`` and ``integrality`` are understood.
         """
         problem = {
             name: options.pop(name, None)
@@ -240,7 +289,15 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
             message = f"Unknown solver options: {', '.join(sorted(unknown))}"
             warnings.warn(message, OptimizeWarning, stacklevel=3)
         overrides = {name: options[name] for name in options.keys() & known}
-        return self._with(**overrides).minimize(fun, x0, args, **problem)
+        # Not `clone`, which would copy a generator and so repeat its draws on every call.
+        self.__dict__.pop("interrupted_run_", None)
+        overridden = copy.copy(self).set_params(**overrides)
+        try:
+            return overridden.minimize(fun, x0, args, **problem)
+        except BaseException:
+            if hasattr(overridden, "interrupted_run_"):
+                self.interrupted_run_ = overridden.interrupted_run_
+            raise
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Anneal the parameters of `model` to the least mean `loss`.
@@ -249,7 +306,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         ----------
         X : array-like of shape (n_samples, n_features)
             Training inputs.
-        y : array-like of shape (n_samples,)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             Targets.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows in the mean.
@@ -259,17 +316,32 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         self : AnnealingMinimizer
             The fitted estimator.
         """
-        inputs, targets = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
-        rows = weigh_rows(inputs, targets.astype(np.float64), sample_weight)
-        model = models.make_model(self.model, self.bounds, rows)
-        with np.errstate(all="ignore"):  # Most models overflow somewhere within their bounds.
-            result = self._with(vectorized=False)._fit_model(model)
-        if not np.isfinite(result.fun):
+        inputs, targets = validate_data(
+            self, X, y, dtype=np.float64, order="C", y_numeric=True, multi_output=True
+        )
+        targets = check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")
+        if targets.shape[1:] == (1,):
+            targets = targets[:, 0]
+        fitter = Fitter(
+            Settings.of(self),
+            Calling(False, self.workers, self.verbose),
+            draw_seed(self.random_state),
+            self.loss,
+            self.model,
+            self.bounds,
+            weigh_rows(inputs, targets, sample_weight),
+        )
+        try:
+            fitter.fit()
+        except KeyboardInterrupt:
+            if np.isfinite(fitter.result.fun):
+                self._keep_fit(fitter)
+            raise
+        if not np.isfinite(fitter.result.fun):
             raise ValueError("The loss was NaN or infinite for all the parameters tried.")
-        if not result.success:
-            warnings.warn(result.message, ConvergenceWarning, stacklevel=2)
-        result.x = model.to_params(result.x)
-        self.result_, self.params_, self.n_iter_ = result, result.x.copy(), result.nit
+        if not fitter.result.success:
+            warnings.warn(fitter.result.message, ConvergenceWarning, stacklevel=2)
+        self._keep_fit(fitter)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -282,98 +354,56 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (n_samples,)
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
             Predictions.
         """
         check_is_fitted(self, "params_")
         inputs = validate_data(self, X, dtype=np.float64, reset=False)
-        return models.predict(self.model, inputs, self.params_)
+        return models.predict(self.model, self.n_outputs_, inputs, self.params_)
 
-    def _with(self, **params: Any) -> Self:
-        # Not `clone`, which would copy a generator and so repeat its draws on every call.
-        return copy.copy(self).set_params(**params)
-
-    def _fit_model(self, model: models.Model) -> OptimizeResult:
-        """Search all rows, unless no limit is set and a shorter way leads to the same place."""
-        rows, limits = model.rows, (self.maxfun, self.max_iter, self.max_time, self.target)
-        if self.polish and all(limit is None for limit in limits):
-            if isinstance(model, models.WhitenedLine) and self.loss == "squared_error":
-                return self._fit_rows(model, rows, model.start, local=True)
-            if len(rows.y) > MANY_ROWS:
-                rng = np.random.default_rng(draw_seed(self.random_state))
-                sample = rows.select(np.sort(rng.choice(len(rows.y), SAMPLE_ROWS, replace=False)))
-                rough = self._fit_rows(model, sample, model.start)
-                tol = self.tol or LONG_SUM_ROUNDING * abs(np.nan_to_num(rough.fun))
-                final = self._with(verbose=0, tol=tol)._fit_rows(model, rows, rough.x, local=True)
-                final.update(nfev=rough.nfev + final.nfev, nit=rough.nit + final.nit)
-                return final
-        return self._fit_rows(model, rows, model.start)
-
-    def _fit_rows(
+    def _pose(
         self,
-        model: models.Model,
-        rows: Dataset,
-        start: Array | None,
-        local: bool = False,
-    ) -> OptimizeResult:
-        loss = make_loss(self.loss, model.predict, rows)
-        descend: portfolio.Descend = descend_bfgs
-        if isinstance(loss, ResidualLoss):
-            descend = partial(descend_levenberg_marquardt, loss)
-        plan = replace(self._plan(descend, portfolio.FITTING_REHEATS), local=local)
-        return self._run(plan, Function(loss), Space(start, model.bounds, None))
+        x0: Any,
+        bounds: Any,
+        integrality: Any,
+        constraints: Any,
+        function: Function | None,
+        sign: int,
+    ) -> Problem:
+        bounds = self.bounds if bounds is None else bounds
+        seed = draw_seed(self.random_state)
+        return pose(Settings.of(self), seed, x0, bounds, integrality, constraints, function, sign)
 
-    def _optimize(
-        self, function: Function, space: Space, constraints: Any, callback: Any, sign: int
-    ) -> OptimizeResult:
-        constraints = read_constraints(constraints, space)
-        if constraints is None:
-            plan = self._plan(descend_bfgs, portfolio.GENERAL_REHEATS)
-        else:
-            plan = self._plan(partial(descend_slsqp, constraints), portfolio.CONSTRAINED_REHEATS)
-        return self._run(plan, function, space, constraints, callback, sign)
-
-    def _plan(self, descend: portfolio.Descend, reheats: portfolio.Reheats) -> portfolio.Plan:
-        for name in ("polish", "reheat", "vectorized"):
-            check_scalar(getattr(self, name), name, (bool, np.bool_))
-        schedule = Schedule(self.temperature, self.cooling, self.steps, self.neighbors, self.p0)
-        return portfolio.Plan(
-            schedule, descend if self.polish else None, reheats if self.reheat else {}
-        )
-
-    def _run(
-        self,
-        plan: portfolio.Plan,
-        function: Function,
-        space: Space,
-        constraints: Constraints | None = None,
-        callback: Any = None,
-        sign: int = 1,
-    ) -> OptimizeResult:
-        self._check_goals()
-        budget = Budget(self.max_iter, self.max_time)
-        rng = np.random.default_rng(draw_seed(self.random_state))
-        with (
-            evaluator(function, self.vectorized, self.workers, budget) as evaluate,
-            progress_bar(self.verbose, self.maxfun, "call") as report,
-        ):
-            objective = Objective(
-                function,
-                evaluate,
-                space,
-                constraints,
-                sign=sign,
-                maxfun=self.maxfun,
-                target=self.target,
+    def _complete(self, run: AnnealingRun, function: Function, callback: Any) -> OptimizeResult:
+        self.__dict__.pop("interrupted_run_", None)
+        try:
+            return run._complete(
+                function, Calling(self.vectorized, self.workers, self.verbose, callback)
             )
-            return portfolio.anneal(
-                Search(objective, rng, budget, report, callback, self.tol or 0.0), plan
-            )
+        except BaseException:
+            self.interrupted_run_ = run
+            raise
 
-    def _check_goals(self) -> None:
-        if self.maxfun is not None:
-            check_scalar(self.maxfun, "maxfun", Integral, min_val=1)
-        if self.target is not None:
-            check_real(self.target, "target")
-        if self.tol is not None:
-            check_real(self.tol, "tol", min_val=0)
+    def _keep_fit(self, fitter: Fitter) -> None:
+        self.result_, self.covariance_ = fitter.result, fitter.covariance
+        self.params_, self.n_iter_ = self.result_.x.copy(), self.result_.nit
+        self.standard_errors_ = np.sqrt(self.covariance_.diagonal())
+        self.n_outputs_ = fitter.model.rows.n_outputs
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "params_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "params_" in state and "covariance_" not in state:  # Version 0.1 kept none of these.
+            unknown = np.full((len(state["params_"]),) * 2, np.nan)
+            state |= {
+                "covariance_": unknown,
+                "standard_errors_": unknown[0].copy(),
+                "n_outputs_": 1,
+            }
+        super().__setstate__(state)

@@ -1,8 +1,9 @@
 """The order of the stages: a first cooling, then reheats for as long as they pay.
 
-No one kind of move suits every landscape. Scans and the walk solve separable problems,
-populations rotated and rugged ones, and restarts those with a few unrelated basins. So the
-reheats take turns, each with a share of the evaluations, and one that pays is charged less.
+No one kind of move suits every landscape. Scans and the walk solve separable problems, CMA-ES
+rotated and rugged ones, and restarts those with a few unrelated basins. So the reheats take
+turns, each with a share of the evaluations, and one that pays is charged less. Nor does one scale
+suit every variable, so the reheats also run on a logarithmic one where sizes are in doubt.
 """
 
 import math
@@ -10,32 +11,43 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import OptimizeResult
 
 from skevo.annealing.exploration.axis_scan import follow_trend, scan_axes
-from skevo.annealing.exploration.cma_es import default_size, run_cma_es
-from skevo.annealing.exploration.metropolis import Schedule, walk
-from skevo.annealing.problem.objective import Candidate, Stop
+from skevo.annealing.exploration.basin_hopping import BasinHopping
+from skevo.annealing.exploration.cma_es import Distribution, default_size, run_cma_es
+from skevo.annealing.exploration.metropolis import walk
+from skevo.annealing.exploration.noisy_cma_es import run_noisy_cma_es
+from skevo.annealing.local import trust_region
+from skevo.annealing.local.bfgs import descend_bfgs
+from skevo.annealing.local.lbfgsb import descend_lbfgsb
+from skevo.annealing.noise import Race
+from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
-from skevo.utils.budget import StopReason
+from skevo.annealing.settings import Settings
 
 Descend = Callable[[Search, Candidate], Candidate]
 Stage = Callable[["Portfolio"], None]
-Reheats = Mapping[Stage, float]
 
 # The share of its evaluations that a reheat is charged if it finds a new best. A larger discount
 # lets hops, which gain a little each time on rugged ground, starve the populations.
 PAID_CHARGE = 0.7
 # An iteration is charged at least this many evaluations, for the time its bookkeeping takes.
 ITERATION_CHARGE = 12
+# The scale that did not find the best point is charged this many times over; less in a fit, as a
+# model's parameters are often spread over decades.
+OTHER_SCALE_CHARGE = 8
+FITTING_SCALE_CHARGE = 2
 # Scans in the first cooling, at most. Rugged problems reward each with a little, for ever.
 FIRST_SCANS = 2
 # Rounds for each axis in the first scan. Later scans look harder, up to a limit.
 FIRST_ROUNDS = 7
 MORE_ROUNDS = 4
 MOST_ROUNDS = 40
-# Populations in default sizes: a larger one sees past more ripples. Wide ones double each time.
-FIRST_WIDE_POPULATION = 3
+# Populations in default sizes: a larger one sees past more ripples. Wide ones grow each time.
+FIRST_WIDE_POPULATION = 5
+POPULATION_GROWTH = 1.5
 NARROW_POPULATION = 2
 # Fewer members than this cost more in bookkeeping than in evaluations.
 SMALLEST_POPULATION = 24
@@ -45,63 +57,74 @@ WIDE_SIGMA = 0.2
 # The ranges, in windows, from which a narrow population's and a hop's deviation are drawn.
 NARROW_SIGMAS = (0.01, 0.1)
 HOP_SIGMAS = (0.01, 0.3)
+# Under noise, the first cooling has a small population of this deviation, as descents stop early.
+NOISY_SIGMA = 0.05
 # A restart descends from the best of this many draws.
 RESTART_DRAWS = 40
 # With no maxfun, the evaluations without pay that end a search: about one population's worth.
 PATIENCE_PER_AXIS = 1500
 MOST_PATIENCE = 50_000
+# With no more evaluations a variable than this, finite differences are too dear...
+SHORT_BUDGET = 200
+# ...and the start is drawn from this middle part of the window, which is nearest to everything.
+SHORT_START_PART = 0.05
+# A population's evaluations are about this many times the dimension to the power 1.5.
+POPULATION_COST = 100
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a run is made of. `descend` is None for no polish, and `reheats` may be empty."""
+    """What is known of a problem beyond its values."""
 
-    schedule: Schedule
-    descend: Descend | None
-    reheats: Reheats
-    local: bool = False  # The start is in the right basin: only descend.
-
-
-def anneal(search: Search, plan: Plan) -> OptimizeResult:
-    reason = StopReason.STALLED
-    # Undefined points have infinite energies, and the stages do arithmetic on them.
-    with np.errstate(all="ignore"):
-        try:
-            Portfolio(search, plan).run()
-        except Stop as stop:
-            reason = stop.reason
-        search.show_progress()
-        return search.result(reason)
+    descend: Descend | None = None  # A descent that knows its residuals or its constraints.
+    is_fit: bool = False  # The variables are a model's parameters, and the objective its loss.
+    is_local: bool = False  # The start is in the right basin: only descend.
 
 
 class Portfolio:
-    """Runs a plan to its end, unless the search raises `Stop` first."""
+    """Runs the stages to their end, unless the search raises `Stop` first."""
 
-    def __init__(self, search: Search, plan: Plan) -> None:
-        self._search, self._plan = search, plan
-        self._space, self._objective, self._rng = search.space, search.objective, search.rng
+    def __init__(self, search: Search, settings: Settings, plan: Plan) -> None:
+        self._search, self._settings, self._plan = search, settings, plan
+        self._objective, self._tally, self._rng = search.objective, search.tally, search.rng
+        self._dim = search.space.dim
+        self._race = Race(search)
+        self._hopper = BasinHopping(search, self._finish)
+        self._log_is_best = False
         self._wide_populations = 0
         self._rounds = FIRST_ROUNDS
+        self._is_plain = not (settings.polish or settings.reheat)
+        self._descends = search.must_converge = settings.polish and search.space.continuous.size > 0
+        self._is_short = (
+            self._tally.calls_left <= SHORT_BUDGET * self._dim and not search.objective.has_gradient
+        )
+
+    @property
+    def _space(self) -> Space:
+        return self._search.space
 
     def run(self) -> None:
-        given = self._space.start
-        start = self._objective.evaluate(
-            self._space.sample(self._rng, 1)[0] if given is None else given
-        )
-        self._search.accept(start.energy)
-        if not self._space.dim:
+        search, linear = self._search, self._space
+        if linear.spans_decades() and not (self._is_plain or self._plan.is_local):
+            self._log_is_best = self._use_scale(is_log=True)
+        start = self._start()
+        if not self._dim:
             return
-        if given is not None:
-            self._polish(start)
-        if self._plan.local:
+        self._detect_noise()
+        has_gradient = self._objective.has_gradient and self._descends
+        if linear.variables.x0 is not None or has_gradient or self._is_short:
+            self._finish(start)
+        if self._plan.is_local:
             return
-        if self._plan.descend is not None:
-            self._polish(follow_trend(self._search))
-            for _ in range(FIRST_SCANS):
-                if not self._pays(Portfolio.scan):
-                    break
-        self.walk()
-        if self._plan.reheats:
+        # Beside descents with a gradient, the first cooling is dear: its stages wait their turn.
+        if not (has_gradient and self._settings.reheat):
+            self._cool()
+            if self._log_is_best:  # Bounds such as (1e-9, 10) may only mean "positive".
+                self._use_scale(is_log=False)
+                self._pays(Portfolio._cool)
+        if self._settings.reheat:
+            if self._tally.maxfun is None:
+                search.wait_for_pay(min(PATIENCE_PER_AXIS * self._dim, MOST_PATIENCE))
             self._reheat()
 
     def scan(self) -> None:
@@ -109,81 +132,172 @@ class Portfolio:
         found = scan_axes(self._search, start, self._rounds)
         self._rounds = min(self._rounds + MORE_ROUNDS, MOST_ROUNDS)
         if found.energy < start.energy:
-            self._polish(found)
+            self._finish(found)
 
     def walk(self) -> None:
-        self._polish(walk(self._search, self._objective.best, self._plan.schedule))
+        self._finish(walk(self._search, self._objective.best, self._settings))
 
     def wide_population(self) -> None:
-        space = self._space
-        center = space.window + 0.5 + CENTRAL_PART * (self._rng.random(space.dim) - 0.5)
-        size = self._population_size(FIRST_WIDE_POPULATION) * 2**self._wide_populations
+        size = (
+            self._population_size(FIRST_WIDE_POPULATION) * POPULATION_GROWTH**self._wide_populations
+        )
         self._wide_populations += 1
-        self._polish(run_cma_es(self._search, center, WIDE_SIGMA, size))
+        self._evolve(self._central_point(CENTRAL_PART), WIDE_SIGMA, int(size))
 
     def narrow_population(self) -> None:
-        center, sigma = self._objective.best.point, self._log_uniform(*NARROW_SIGMAS)
         size = self._population_size(NARROW_POPULATION)
-        self._polish(run_cma_es(self._search, center, sigma, size))
+        self._evolve(self._objective.best.point, self._log_uniform(*NARROW_SIGMAS), size)
 
     def hop(self) -> None:
         sigma = np.maximum(self._log_uniform(*HOP_SIGMAS), self._space.grain / 2)
-        jump = sigma * self._rng.standard_normal(self._space.dim)
-        self._polish(
-            self._objective.evaluate(self._space.reflect(self._objective.best.point + jump))
-        )
+        point = self._objective.best.point + sigma * self._rng.standard_normal(self._dim)
+        self._finish(self._objective.evaluate(self._space.reflect(point)))
+
+    def hop_basins(self) -> None:
+        self._hopper.hop()
 
     def restart(self) -> None:
-        self._polish(self._objective.best_of(self._space.sample(self._rng, RESTART_DRAWS)))
+        draws = self._dim if self._is_short else RESTART_DRAWS
+        self._finish(self._objective.best_of(self._space.sample(self._rng, draws)))
 
-    def restart_small(self) -> None:
-        self._polish(self._objective.best_of(self._space.sample_small(self._rng, RESTART_DRAWS)))
+    def _start(self) -> Candidate:
+        x0 = self._space.variables.x0
+        if x0 is None:
+            part = SHORT_START_PART if self._is_short and self._descends else 1.0
+            self._objective.evaluate(self._central_point(part))
+        else:
+            self._objective.change_space(self._space)
+            self._objective.repeat(x0)
+        self._search.accept(self._objective.best.energy)
+        return self._objective.best
+
+    def _cool(self) -> None:
+        if self._settings.polish:
+            self._finish(follow_trend(self._search))
+            if self._objective.is_noisy:
+                self._evolve(self._objective.best.point, NOISY_SIGMA, default_size(self._dim))
+            for _ in range(FIRST_SCANS):
+                if not self._pays(Portfolio.scan):
+                    break
+        self.walk()
 
     def _reheat(self) -> None:
-        search, objective, shares = self._search, self._objective, self._plan.reheats
-        if self._plan.descend is None or not len(self._space.continuous):
-            shares = {stage: share for stage, share in shares.items() if stage in NEED_NO_DESCENT}
-        if objective.maxfun is None:
-            search.wait_for_pay(min(PATIENCE_PER_AXIS * self._space.dim, MOST_PATIENCE))
-        charged = {stage: FIRST_CHARGE.get(stage, 0) * objective.nfev for stage in shares}
+        search, tally, shares = self._search, self._tally, self._shares()
+        handicap = FITTING_SCALE_CHARGE if self._plan.is_fit else OTHER_SCALE_CHARGE
+        charged = {(stage, True): self._first_charge(stage) / shares[stage] for stage in shares}
+        for stage in shares:
+            if stage is not Portfolio.hop_basins:  # One walk among minima is enough.
+                charged[stage, False] = charged[stage, True] + tally.nfev / sum(shares.values())
         while True:
-            stage = min(shares, key=lambda stage: charged[stage] / shares[stage])
-            nfev, nit = objective.nfev, search.nit
-            rate = PAID_CHARGE if self._pays(stage) else 1
-            charged[stage] += rate * max(
-                objective.nfev - nfev, ITERATION_CHARGE * (search.nit - nit)
-            )
+            stage, on_best_scale = turn = min(charged, key=charged.__getitem__)
+            has_log = self._use_scale(is_log=self._log_is_best == on_best_scale)
+            if not (has_log or on_best_scale):  # There is no other scale: wait a turn.
+                charged[turn] = max(charged[stage, True], charged[turn]) + 1
+                continue
+            nfev, nit = tally.nfev, search.nit
+            rate = PAID_CHARGE if self._pays(stage) else 1 if on_best_scale else handicap
+            cost = max(tally.nfev - nfev, ITERATION_CHARGE * (search.nit - nit))
+            charged[turn] += rate * cost / shares[stage]
+
+    def _shares(self) -> Mapping[Stage, float]:
+        if not self._descends:
+            return {stage: SHARES[stage] for stage in NEED_NO_DESCENT}
+        if self._objective.is_noisy:
+            return NOISY_SHARES
+        if self._plan.descend is not None or self._plan.is_fit or self._is_short:
+            return STRONG_DESCENT_SHARES
+        return GRADIENT_SHARES if self._objective.has_gradient else SHARES
+
+    def _first_charge(self, stage: Stage) -> float:
+        """What a stage is charged before its first turn."""
+        if not (self._objective.has_gradient and self._descends):
+            return FIRST_CHARGE.get(stage, 0) * self._tally.nfev
+        # There was no first cooling, and a hop costs far less than any other stage.
+        share = 0 if stage is Portfolio.hop_basins else FIRST_CHARGE.get(stage, LEAST_FIRST_CHARGE)
+        return share * POPULATION_COST * self._dim**1.5
+
+    def _use_scale(self, is_log: bool) -> bool:
+        """Change the space. False if it stays linear, as no variable has use for a logarithm."""
+        linear = self._search.linear_space
+        space = linear.logarithmic(self._tally.best_x, self._plan.is_fit) if is_log else linear
+        if (space or linear) is not self._space:
+            self._objective.change_space(space or linear)
+        return space is not None
 
     def _pays(self, stage: Stage) -> bool:
-        before = self._search.paid_at
+        search, before = self._search, self._search.paid_at
         stage(self)
-        self._search.end_iteration()
-        return self._search.paid_at > before
+        search.end_iteration()
+        if has_paid := search.paid_at > before:
+            self._log_is_best = self._space is not search.linear_space
+        return has_paid
 
-    def _polish(self, current: Candidate) -> None:
-        descend = self._plan.descend
-        if descend is not None and len(self._space.continuous) and current.energy < math.inf:
-            descend(self._search, current)
+    def _evolve(self, center: Array, sigma: float, size: int) -> None:
+        # Mirrored members shrink sigma sooner, which under noise is too soon.
+        distribution = Distribution(center, sigma, size, mirrored=not self._objective.is_noisy)
+        if self._objective.is_noisy:
+            run_noisy_cma_es(self._search, distribution, self._race)
+            self._space.relax_margins(self._objective.best.point)
+        else:
+            self._finish(run_cma_es(self._search, distribution))
+
+    def _finish(self, found: Candidate) -> Candidate:
+        """End a stage: descend from what it found, and on towards any bound that is in the way."""
+        objective = self._objective
+        found = self._descend(found)
+        if objective.is_noisy:
+            self._race.challenge(found)
+            self._space.relax_margins(objective.best.point)
+            return found
+        if objective.best.energy < found.energy and not self._search.has_converged():
+            self._descend(objective.best)  # The stage passed a better point than it ended on.
+        while self._space.relax_margins(objective.best.point):
+            self._descend(objective.best)
+        self._search.note_convergence()
+        self._detect_noise()
+        return found
+
+    def _descend(self, start: Candidate) -> Candidate:
+        search, objective = self._search, self._objective
+        if not self._descends or start.energy == math.inf:
+            return start
+        if self._plan.descend is not None:
+            return self._plan.descend(search, start)
+        if objective.has_gradient:
+            return descend_lbfgsb(search, start)
+        if self._dim <= trust_region.MOST_VARIABLES and (objective.is_noisy or self._is_short):
+            return trust_region.descend_trust_region(search, start, self._race.noise)
+        return start if objective.is_noisy else descend_bfgs(search, start)
+
+    def _detect_noise(self) -> None:
+        if not (self._is_plain or self._plan.is_fit):
+            self._race.detect_noise()
+
+    def _central_point(self, part: float) -> Array:
+        offsets = 0.5 + part * (self._rng.random(self._dim) - 0.5)
+        return self._space.clip(self._space.window + offsets)
 
     def _population_size(self, multiple: int) -> int:
-        return max(multiple * default_size(self._space.dim), SMALLEST_POPULATION)
+        return int(max(multiple * default_size(self._dim), SMALLEST_POPULATION))
 
     def _log_uniform(self, low: float, high: float) -> float:
         return low * (high / low) ** self._rng.random()
 
 
 # Each kind of reheat, with its share. Populations are the most general, and need the most.
-GENERAL_REHEATS: dict[Stage, float] = {
+SHARES: dict[Stage, float] = {
     Portfolio.wide_population: 10,
-    Portfolio.restart: 3,
-    Portfolio.hop: 1,
-    Portfolio.narrow_population: 4,
-    Portfolio.scan: 1,
-    Portfolio.walk: 0.5,
+    Portfolio.restart: 2.5,
+    Portfolio.hop: 0.7,
+    Portfolio.narrow_population: 2.5,
+    Portfolio.scan: 0.7,
+    Portfolio.walk: 0.3,
 }
 # A descent that knows the residuals or the constraints is strong, and deserves more starts.
-CONSTRAINED_REHEATS = GENERAL_REHEATS | {Portfolio.restart: 15, Portfolio.hop: 10}
-FITTING_REHEATS = CONSTRAINED_REHEATS | {Portfolio.restart_small: 10}
+STRONG_DESCENT_SHARES = SHARES | {Portfolio.restart: 15, Portfolio.hop: 10}
+GRADIENT_SHARES = {Portfolio.hop_basins: 30} | SHARES
+# Under noise descents are weak, and a population about the best point refines it.
+NOISY_SHARES = SHARES | {Portfolio.restart: 1, Portfolio.narrow_population: 4}
 NEED_NO_DESCENT = (Portfolio.wide_population, Portfolio.narrow_population, Portfolio.walk)
 # What a stage is charged before its first turn, as a share of the first cooling. Scans and walks
 # have just had one, and on a small budget a population would leave none to the restarts.
@@ -193,3 +307,4 @@ FIRST_CHARGE: dict[Stage, float] = {
     Portfolio.wide_population: 0.5,
     Portfolio.narrow_population: 0.2,
 }
+LEAST_FIRST_CHARGE = 0.01

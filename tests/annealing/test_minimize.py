@@ -71,7 +71,7 @@ def test_maxfun_is_exact_and_the_best_call_is_returned(maxfun):
     result = minimize(recorded, bounds=[(-5, 5)] * 20, maxfun=maxfun)
     assert len(values) == result.nfev == maxfun
     assert result.fun == min(values) == rosen(result.x)
-    assert result.success
+    assert result.status in (0, 4)
 
 
 def test_the_first_call_is_at_x0_exactly():

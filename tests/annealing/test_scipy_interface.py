@@ -1,5 +1,7 @@
 """SciPy's conventions: custom methods, arguments, gradients, callbacks and constraints."""
 
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -142,3 +144,46 @@ def test_integers_under_an_equality(annealer):
 def test_a_bad_constraint_names_its_cause(annealer, constraint, message):
     with pytest.raises(ValueError, match=message):
         annealer.minimize(square, bounds=BOX, constraints=constraint)
+
+
+@pytest.mark.parametrize(("answer", "status"), [(True, 99), (np.True_, 99), (12, 0), (None, 0)])
+def test_a_callback_that_returns_true_stops_the_run(minimize, answer, status):
+    assert minimize(square, [3, 4], bounds=BOX, callback=lambda xk: answer).status == status
+
+
+@pytest.mark.parametrize("name", ["rng", "seed"])
+def test_options_as_differential_evolution_takes_them(name):
+    options = {name: 1, "maxfun": 1e2, "maxiter": 1e3, "workers": None}
+    result = optimize.minimize(optimize.rosen, [3, 4], method=AnnealingMinimizer(), options=options)
+    seeded = AnnealingMinimizer(maxfun=100, random_state=1).minimize(optimize.rosen, [3, 4])
+    assert (result.nfev, result.fun) == (100, seeded.fun)
+
+
+@pytest.mark.parametrize("jac", [None, True])
+def test_every_point_goes_through_a_users_map(jac):
+    mapped, called = [], []
+
+    def counting_map(function, xs):
+        mapped.extend(xs)
+        return map(function, xs)
+
+    def fun(x):
+        called.append(x)
+        return (x @ x, 2 * x) if jac else x @ x
+
+    AnnealingMinimizer(maxfun=500, workers=counting_map, random_state=0).minimize(
+        fun, bounds=BOX, jac=jac
+    )
+    assert len(mapped) == len(called) == 500
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
+def test_annotations_may_name_what_only_type_checkers_know(annealer):
+    def callback(intermediate_result: Missing) -> Missing:  # noqa: F821
+        return intermediate_result.nit == 2
+
+    def model(X: Missing, slope: Missing):  # noqa: F821
+        return slope * X[:, 0]
+
+    assert annealer.minimize(square, bounds=BOX, callback=callback).nit == 2
+    assert_allclose(annealer.set_params(model=model).fit([[1], [2]], [3, 6]).params_, [3])

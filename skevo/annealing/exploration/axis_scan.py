@@ -7,7 +7,7 @@ of Langerman, Seront and Bersini), and tries the vertex of a parabola through ea
 import numpy as np
 
 from skevo.annealing.problem.objective import Candidate, measure_along_axes
-from skevo.annealing.problem.space import Array
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
 # Evenly spread draws that open the scan of an axis.

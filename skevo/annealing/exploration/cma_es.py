@@ -10,7 +10,8 @@ from collections import deque
 import numpy as np
 
 from skevo.annealing.problem.objective import BATCH_NUMBERS, Candidate
-from skevo.annealing.problem.space import HORIZON, Array
+from skevo.annealing.problem.space import HORIZON
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
 # Above this many variables a full covariance is too slow to learn: only the variances adapt.
@@ -18,8 +19,8 @@ MOST_CORRELATED = 100
 # A run has converged once its recent energies span less than this share of their distance to the
 # best so far. It cannot catch up, and its last digits are not worth having.
 HOPELESS_SPAN = 0.05
-# ...or no more than this many negligible gains, which is rounding noise...
-NOISE_SPAN = 100
+# ...or no more than this many negligible gains, which is rounding...
+ROUNDING_SPAN = 100
 # ...or once its members differ by less than this share of a window.
 SMALLEST_SIGMA = 1e-13
 # Generations over which that span is taken.
@@ -37,52 +38,70 @@ def default_size(dim: int) -> int:
     return 4 + int(3 * math.log(dim))
 
 
-def run_cma_es(search: Search, center: Array, sigma: float, size: int) -> Candidate:
-    """Evolve a distribution until it converges, and return its best member."""
-    space, objective = search.space, search.objective
-    size = min(size, max(BATCH_NUMBERS // space.dim, default_size(space.dim)))
-    distribution = Distribution(center, sigma, size)
-    best, idle = Candidate(center, math.inf), 0
-    most_idle = IDLE_GENERATIONS * (1 + space.dim**1.5 / size)
-    recent: deque[float] = deque(maxlen=2 * SPAN_GENERATIONS)
+def run_cma_es(search: Search, distribution: "Distribution") -> Candidate:
+    """Evolve `distribution` until it stagnates, and return its best member."""
+    space, tally = search.space, search.tally
+    best, stagnation = Candidate(distribution.mean, math.inf), Stagnation(search, distribution)
     while True:
         points = space.reflect(distribution.draw(search.rng))
-        energies = objective(points)
+        energies = search.objective(points)
         order = energies.argsort()
-        lowest, median = energies.item(order[0]), energies.item(order[size // 2])
-        idle += 1
+        lowest, median = energies.item(order[0]), energies.item(order[len(order) // 2])
         if lowest < best.energy:
-            best, idle = Candidate(points[order[0]], lowest), 0
-        search.accept(lowest, abs(objective.to_value(median) - objective.to_value(lowest)))
+            best = Candidate(points[order[0]], lowest)
+        search.accept(lowest, abs(tally.to_value(median) - tally.to_value(lowest)))
         search.end_iteration()
-        recent += (lowest, median)
         if (
-            idle > most_idle
-            or objective.calls_left < POLISH_RESERVE * space.dim
-            or (len(recent) == recent.maxlen and _has_converged(search, min(recent), max(recent)))
+            stagnation.is_reached(lowest, lowest, median)
+            or tally.calls_left < POLISH_RESERVE * space.dim
             or not distribution.adapt(order)
         ):
             return best
 
 
-def _has_converged(search: Search, lowest: float, highest: float) -> bool:
-    behind = lowest - search.objective.best.energy
-    return not highest - lowest > max(
-        HOPELESS_SPAN * behind, NOISE_SPAN * search.negligible(lowest)
-    )
+class Stagnation:
+    """Tells when a run has stopped improving, has converged, or cannot catch up with the best."""
+
+    def __init__(self, search: Search, distribution: "Distribution") -> None:
+        self._search = search
+        self._most_idle = IDLE_GENERATIONS * (1 + distribution.dim**1.5 / distribution.size)
+        self._record, self._idle = math.inf, 0
+        self._recent: deque[float] = deque(maxlen=2 * SPAN_GENERATIONS)
+
+    def is_reached(self, level: float, lowest: float, median: float) -> bool:
+        """Take in a generation. Its `level` is the energy by which progress is judged."""
+        self._idle += 1
+        if level < self._record:
+            self._record, self._idle = level, 0
+        self._recent += (lowest, median)
+        if self._idle > self._most_idle:
+            return True
+        if len(self._recent) < 2 * SPAN_GENERATIONS:
+            return False
+        lowest, highest = min(self._recent), max(self._recent)
+        behind = lowest - self._search.objective.best.energy
+        least = max(HOPELESS_SPAN * behind, ROUNDING_SPAN * self._search.negligible(lowest))
+        return not highest - lowest > least
 
 
 class Distribution:
     """The Gaussian that CMA-ES samples, and the paths from which it adapts."""
 
-    def __init__(self, mean: Array, sigma: float, size: int) -> None:
-        self.mean, self.sigma, self.size = mean, sigma, size
+    def __init__(self, mean: Array, sigma: float, size: int, mirrored: bool) -> None:
+        self.mean, self.sigma = mean, sigma
         self.dim = dim = len(mean)
+        self.size = min(size, max(BATCH_NUMBERS // dim, default_size(dim)))
         self._is_full = dim <= MOST_CORRELATED
+        self._is_mirrored = mirrored and self._is_full
         self._covariance = np.eye(dim) if self._is_full else np.ones(dim)
         self._root = self._covariance.copy()
         self._sigma_path, self._shape_path = np.zeros((2, dim))
         self._set_rates()
+
+    @property
+    def width(self) -> float:
+        """About the largest deviation along an axis."""
+        return self.sigma * self._root.max()
 
     def _set_rates(self) -> None:
         dim, parents = self.dim, self.size // 2
@@ -105,7 +124,8 @@ class Distribution:
         self._expected_norm = math.sqrt(dim) * (1 - 1 / (4 * dim) + 1 / (21 * dim**2))
 
     def draw(self, rng: np.random.Generator) -> Array:
-        self._normals = normals = rng.standard_normal((self.size, self.dim))
+        sample = _mirrored_orthogonal if self._is_mirrored else np.random.Generator.standard_normal
+        self._normals = normals = sample(rng, (self.size, self.dim))
         self._steps = normals.dot(self._root.T) if self._is_full else normals * self._root
         return self.mean + self.sigma * self._steps
 
@@ -127,7 +147,7 @@ class Distribution:
             self._reshape(steps, weights)
         except np.linalg.LinAlgError:
             return False
-        return bool(SMALLEST_SIGMA < self.sigma * self._root.max() < HORIZON)
+        return bool(SMALLEST_SIGMA < self.width < HORIZON)
 
     def _extend(self, path: Array, step: Array, rate: float) -> None:
         path *= 1 - rate
@@ -143,3 +163,17 @@ class Distribution:
         else:
             self._covariance += weights @ steps**2 + self._rank_one * path**2
             self._root = np.sqrt(self._covariance)
+
+
+def _mirrored_orthogonal(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    """Standard normal rows in opposite pairs, and at right angles within each block of pairs.
+
+    They cover the directions more evenly than independent ones (Wang, Emmerich and Baeck).
+    """
+    size, dim = shape
+    pairs = math.ceil(size / 2)
+    block = min(pairs, dim)
+    frames, triangles = np.linalg.qr(rng.standard_normal((math.ceil(pairs / block), dim, block)))
+    signs = np.sign(triangles.diagonal(axis1=1, axis2=2))[:, None]  # Without these, QR is biased.
+    directions = (frames * signs).mT.reshape(-1, dim)[:pairs]
+    return np.vstack([directions, -directions])[:size] * np.sqrt(rng.chisquare(dim, (size, 1)))

@@ -2,19 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from skevo.annealing.problem.objective import Candidate
-from skevo.annealing.problem.space import Array
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
-from skevo.utils.checks import check_choice, check_real
+from skevo.annealing.settings import Settings
 
-# With no cooling rate given, the walk ends this much colder than it began.
-TOTAL_COOLING = 1e-2
 # With no temperature given, it starts at this quantile of the differences between neighbours:
 # warm enough to cross low ridges, too cold to forget the basin it starts in.
 STARTING_QUANTILE = 0.2
@@ -26,34 +21,11 @@ AXIS_DRAWS = 8
 AXIS_REACH = 0.15
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """The walk's settings, as `AnnealingMinimizer` documents them."""
-
-    temperature: float | None
-    cooling: float | None
-    steps: int
-    neighbors: str
-    p0: float | None
-
-    def __post_init__(self) -> None:
-        if self.temperature is not None:
-            check_real(self.temperature, "temperature", min_val=0, include_boundaries="neither")
-        if self.cooling is not None:
-            check_real(self.cooling, "cooling", min_val=0, max_val=1, include_boundaries="right")
-        if self.p0 is not None:
-            check_real(self.p0, "p0", min_val=0, max_val=1)
-        check_scalar(self.steps, "steps", Integral, min_val=1)
-        check_choice(self.neighbors, "neighbors", ("axis", "uniform"))
-
-
-def walk(search: Search, start: Candidate, schedule: Schedule) -> Candidate:
+def walk(search: Search, start: Candidate, settings: Settings) -> Candidate:
     """Cool once from `start`, and return where the walk ends."""
-    walker = _Walker(search, start, schedule)
-    hottest = schedule.temperature or walker.observe_temperature()
-    cooling = schedule.cooling or TOTAL_COOLING ** (1 / schedule.steps)
-    for step in range(schedule.steps):
-        warmth = cooling**step
+    walker = _Walker(search, start, settings)
+    hottest = settings.temperature or walker.observe_temperature()
+    for warmth in settings.warmths():
         for neighbors in walker.neighbors(warmth):
             walker.consider(neighbors, hottest * warmth)
         search.end_iteration()
@@ -61,10 +33,10 @@ def walk(search: Search, start: Candidate, schedule: Schedule) -> Candidate:
 
 
 class _Walker:
-    def __init__(self, search: Search, start: Candidate, schedule: Schedule) -> None:
-        self.search, self.current, self.schedule = search, start, schedule
+    def __init__(self, search: Search, start: Candidate, settings: Settings) -> None:
+        self.search, self.current, self.settings = search, start, settings
         self.neighbors: Callable[[float], Iterator[Array]] = (
-            self._axis_neighbors if schedule.neighbors == "axis" else self._uniform_neighbors
+            self._axis_neighbors if settings.neighbors == "axis" else self._uniform_neighbors
         )
 
     def observe_temperature(self) -> float:
@@ -72,25 +44,18 @@ class _Walker:
         objective = self.search.objective
         energies = np.concatenate([objective(batch) for batch in self.neighbors(1.0)])
         differences = np.abs(energies - self.current.energy)
-        usable = [gap for gap in differences if gap > 0 and objective.is_feasible(gap)]
+        usable = [gap for gap in differences if gap > 0 and objective.tally.is_feasible(gap)]
         return float(np.quantile(usable, STARTING_QUANTILE)) if usable else 0.0
 
     def consider(self, neighbors: Array, temperature: float) -> None:
         """Take each neighbour in turn, and move to it or stay."""
         search = self.search
         energies = search.objective(neighbors).tolist()
-        allowances = self._allowances(len(energies), temperature).tolist()
+        allowances = self.settings.allowances(search.rng, len(energies), temperature).tolist()
         for index, (energy, allowance) in enumerate(zip(energies, allowances, strict=True)):
             if energy < self.current.energy + allowance or self.current.energy == math.inf:
                 self.current = Candidate(neighbors[index], energy)
                 search.accept(energy, temperature)
-
-    def _allowances(self, count: int, temperature: float) -> Array:
-        """How much worse each neighbour may be, and still be accepted."""
-        rng, p0 = self.search.rng, self.schedule.p0
-        if p0 is None:  # Metropolis: a rise of d is accepted with probability exp(-d / t).
-            return rng.exponential(temperature, count)
-        return np.where(rng.random(count) < p0, math.inf, 0.0)
 
     def _axis_neighbors(self, warmth: float) -> Iterator[Array]:
         """For each axis, heavy-tailed moves that shorten as the walk cools."""
@@ -106,7 +71,7 @@ class _Walker:
     def _uniform_neighbors(self, warmth: float) -> Iterator[Array]:
         """Draws from the whole window, fewer as the walk cools."""
         # Under Metropolis the temperature has the objective's units, so it cannot be a count.
-        has_units = self.schedule.p0 is None
-        hottest = 1.0 if has_units else self.schedule.temperature or 1.0
+        has_units = self.settings.p0 is None
+        hottest = 1.0 if has_units else self.settings.temperature or 1.0
         for left in range(round(UNIFORM_DRAWS * hottest * warmth), 0, -UNIFORM_DRAWS):
             yield self.search.space.sample(self.search.rng, min(left, UNIFORM_DRAWS))

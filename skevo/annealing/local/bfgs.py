@@ -1,7 +1,7 @@
 """Descent by BFGS, projected on the bounds.
 
-SciPy's L-BFGS-B has absolute tolerances and gives up at NaN. This one has no units, backs away
-from undefined regions, sharpens its differences when they fail, and leaves a hopeless basin early.
+On finite differences it reaches the bottom more often than SciPy's L-BFGS-B (see the `descents`
+benchmark): it sharpens its differences when they fail, and backs away from undefined regions.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from skevo.annealing.local import differences
 from skevo.annealing.local.descent import Descent
 from skevo.annealing.problem.objective import Candidate
-from skevo.annealing.problem.space import Array
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
 # The length of the first step, in windows, before any curvature is known.
@@ -52,7 +52,7 @@ def descend_bfgs(search: Search, current: Candidate) -> Candidate:
             previous, gradient = gradient, gradient_at(search, descent.current)
             inverse_hessian.update(descent.current.point - point, (gradient - previous) * free)
 
-    for gradient_at, afresh in GIVEN if search.objective.function.has_gradient else ESTIMATED:
+    for gradient_at, afresh in GIVEN if search.objective.has_gradient else ESTIMATED:
         if afresh:
             inverse_hessian.forget()
         follow(gradient_at)

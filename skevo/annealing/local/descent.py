@@ -24,6 +24,7 @@ class Descent:
         self._incumbent = search.objective.best
         self._iterations_left = ITERATIONS_PER_AXIS * (len(search.space.continuous) + 2)
         self._poor_gains = 0
+        self._center = search.space.window + 0.5
 
     @property
     def deserves_sharper_slopes(self) -> bool:
@@ -41,7 +42,8 @@ class Descent:
             return False
         if found.energy > self._incumbent.energy:
             return self._may_catch_up(gain)
-        return bool((abs(found.point - before.point) > SHORTEST_STEP * abs(found.point)).any())
+        sizes = np.minimum(abs(found.point), abs(found.point - self._center))
+        return bool((abs(found.point - before.point) > SHORTEST_STEP * sizes).any())
 
     def _may_catch_up(self, gain: float) -> bool:
         is_poor = gain < POOR_GAIN * (self.current.energy - self._incumbent.energy)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from skevo.annealing.problem.objective import Candidate, measure_along_axes
-from skevo.annealing.problem.space import Array, Space
+from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
 # Steps in windows, near the square and cube roots of the precision, where rounding and

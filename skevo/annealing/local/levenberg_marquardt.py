@@ -6,7 +6,7 @@ from skevo.annealing.fitting.loss import ResidualLoss
 from skevo.annealing.local import differences
 from skevo.annealing.local.descent import Descent
 from skevo.annealing.problem.objective import Candidate
-from skevo.annealing.problem.space import Array
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
 # Damping is added to a Gram matrix with a unit diagonal. The least keeps it invertible.
@@ -78,8 +78,12 @@ class _Stepper:
 
     def _measure(self, point: Array) -> tuple[Candidate, Array]:
         point = self._search.space.clip(point)
-        residuals = self._loss.residuals(self._search.space.decode(point[None])[0])
-        energies, _ = self._search.objective.record(point[None], [self._loss.total(residuals)])
+        xs = self._search.space.decode(point[None])
+        residuals = self._loss.residuals(xs[0])
+        energies, _ = self._search.objective.record(
+            point[None], xs, [self._loss.total(residuals)], calls=1
+        )
+        self._search.tally.check_limits()
         return Candidate(point, energies.item()), residuals
 
     def _measure_all(self, points: Array) -> Array:

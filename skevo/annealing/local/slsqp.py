@@ -10,11 +10,14 @@ from scipy.optimize import minimize
 from skevo.annealing.local import differences
 from skevo.annealing.problem.constraints import Constraints
 from skevo.annealing.problem.objective import Candidate
-from skevo.annealing.problem.space import HORIZON, Array
+from skevo.annealing.problem.space import HORIZON
+from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
 # SLSQP's tolerance, on a value and slacks that have no units: a little above their rounding.
 ACCURACY = 1e-13
+# It aims this far inside an inequality, so that its own error leaves it on the safe side.
+SAFE_SLACK = 1e-12
 # It converges within a few dozen iterations, or else circles at the level of rounding.
 BASE_ITERATIONS = 30
 ITERATIONS_PER_AXIS = 5
@@ -73,9 +76,10 @@ class _Problem:
         return {"type": "ineq", "fun": lambda z: sides @ z - limits, "jac": lambda z: sides}
 
     def _constraint(self, kind: str, rows: np.ndarray) -> dict[str, object]:
+        margin = SAFE_SLACK if kind == "ineq" else 0.0
         return {
             "type": kind,
-            "fun": lambda z: self._vector(z)[rows],
+            "fun": lambda z: self._vector(z)[rows] - margin,
             "jac": lambda z: self._jacobian(z)[rows],
         }
 
@@ -91,7 +95,7 @@ class _Problem:
         energies, values, slacks = objective.measure(points)
         if energies.min() < self.best.energy:
             self.best = Candidate(points[energies.argmin()], float(energies.min()))
-        signed = np.where(np.isfinite(values), objective.sign * np.array(values), math.inf)
+        signed = np.where(np.isfinite(values), objective.tally.sign * np.array(values), math.inf)
         return np.column_stack([signed, slacks])
 
     def _vector(self, z: Array) -> Array:
@@ -109,7 +113,7 @@ class _Problem:
     def _differentiate(self, point: Array, vector: Array) -> Array:
         space, objective = self.search.space, self.search.objective
         steps = differences.forward_steps(space, point)
-        if not objective.function.has_gradient:
+        if not objective.has_gradient:
             return differences.jacobian(space, self._measure, point, vector, steps)
         gradient = differences.given_gradient(self.search, Candidate(point, vector[0]))[self._axes]
         normals = differences.jacobian(space, self._slacks, point, vector[1:], steps)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
-from skevo.annealing.problem.space import Array, Space
+from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.variables import Array
 
 # A constraint is met to within the smaller of these two: an absolute amount, and a share of how
 # much it varies over the window, so that tiny units do not make everything feasible.
@@ -49,6 +51,10 @@ class Constraints:
         shortfalls = self._shortfalls(slacks)
         return np.sum(shortfalls, axis=1, where=shortfalls > self._tolerance)
 
+    def is_strict(self, slacks: Array) -> NDArray[np.bool_]:
+        """For each row of slacks, whether the inequalities hold with no tolerance."""
+        return np.all((slacks >= 0) | self.is_equality, axis=1)
+
     def largest_violation(self, x: Array) -> float:
         """The worst shortfall at `x`, in its constraint's own units."""
         return float(self._shortfalls(self._raw_slacks(x[None])).max(initial=0))
@@ -62,11 +68,17 @@ class Constraints:
         return np.where(np.isnan(shortfalls), np.inf, shortfalls)
 
 
-def read_constraints(given: Any, space: Space) -> Constraints | None:
+def list_constraints(given: Any) -> list[Any]:
     """From None, one constraint or several."""
     if given is None:
-        return None
+        return []
     listed = [given] if isinstance(given, dict) or not np.iterable(given) else list(given)
+    for constraint in listed:
+        _standard_form(constraint)
+    return listed
+
+
+def read_constraints(listed: list[Any], space: Space) -> Constraints | None:
     if not listed:
         return None
     # What counts as feasible must not depend on the user's seed.

@@ -1,8 +1,6 @@
-"""The one door to the user's function: it counts, ranks and remembers the best.
+"""The one door from points to the user's function: it counts, ranks and remembers the best.
 
-The search compares *energies*, and lower is always better. A feasible point's energy is its
-value (negated to maximise). Infeasible points rank after those, by their violation. NaN and
-infinite values rank last.
+Infeasible points rank after the feasible ones, by their violation.
 """
 
 import math
@@ -13,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.annealing.problem.constraints import Constraints
-from skevo.annealing.problem.function import Evaluate, Function
-from skevo.annealing.problem.space import Array, Space
+from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.tally import Stop, Tally
+from skevo.annealing.problem.variables import Array
 from skevo.utils.budget import StopReason
 
 # Under constraints, feasible energies end here, and infeasible ones begin far above.
@@ -22,15 +21,11 @@ FEASIBLE_CEILING = 1e150
 ENERGY_PER_VIOLATION = 1e200
 # The most numbers in one batch of points (2 MB), so that memory is linear in the dimension.
 BATCH_NUMBERS = 2**18
+# A point that meets its inequalities strictly is reported in place of a better one that needs
+# their tolerance, if it gives up less than this share of the size of the values seen.
+PRICE_OF_STRICTNESS = 1e-7
 
 NO_SLACKS = np.empty(0)
-
-
-class Stop(Exception):
-    """Unwinds the search from wherever it is when a limit is reached."""
-
-    def __init__(self, reason: StopReason) -> None:
-        self.reason = reason
 
 
 class Candidate(NamedTuple):
@@ -41,32 +36,30 @@ class Candidate(NamedTuple):
 
 
 class Objective:
-    """Turns points into energies, and raises `Stop` once it may not be called again."""
+    """Turns points of the present `space` into energies.
+
+    `best` is the lowest evaluation until `is_noisy` is set. From then on only `set_best` moves it.
+    """
 
     def __init__(
         self,
-        function: Function,
-        evaluate: Evaluate,
+        tally: Tally,
         space: Space,
         constraints: Constraints | None,
-        *,
-        sign: int,
-        maxfun: int | None,
-        target: float | None,
+        gradient: Callable[[Array], Array] | None,
     ) -> None:
-        self.function, self.space, self.constraints = function, space, constraints
-        self.sign, self.maxfun = sign, maxfun
-        # The search silences NumPy's warnings; the user's function keeps the caller's settings.
-        self._evaluate = np.errstate(**np.geterr())(evaluate)
-        self._target = -math.inf if target is None else sign * target
-        self.nfev = self.njev = 0
+        self.tally, self.space, self.constraints = tally, space, constraints
+        self._gradient, self.has_gradient = gradient, gradient is not None
+        self.njev = 0
+        self.is_noisy = False
         self.best = Candidate(np.zeros(space.dim), math.inf)
-        self.best_value = math.nan
         self._last_batch = np.empty(0)
-
-    @property
-    def calls_left(self) -> float:
-        return math.inf if self.maxfun is None else self.maxfun - self.nfev
+        self._strict: tuple[float, Array | None] = (math.inf, None)
+        self._first_value = 0.0
+        x0 = space.variables.x0
+        tally.best_x = np.full(len(space.variables.low), math.nan) if x0 is None else x0
+        if constraints is not None:
+            tally.ceiling = FEASIBLE_CEILING
 
     def __call__(self, points: Array) -> Array:
         return self.measure(points)[0]
@@ -78,56 +71,91 @@ class Objective:
         energies = self(points)
         return Candidate(points[energies.argmin()], float(energies.min()))
 
-    def measure(self, points: Array) -> tuple[Array, list[float], Array]:
-        """The energies, values and constraint slacks of a batch."""
-        allowed = points if self.maxfun is None else points[: self.maxfun - self.nfev]
-        values = self._evaluate(self.space.decode(allowed))
-        energies, slacks = self.record(points[: len(values)], values)
-        if len(values) < len(points):
-            raise Stop(StopReason.MAX_TIME)
-        return energies, values, slacks
+    def repeat(self, x: Array, count: int = 1) -> Array:
+        """Energies at exactly `x`, which a point may only approximate."""
+        xs = x[None].repeat(count, axis=0)
+        return self.measure(self.space.encode(x)[None].repeat(count, axis=0), xs)[0]
 
-    def record(self, points: Array, values: list[float]) -> tuple[Array, Array]:
-        """Account for calls that have been made; return their energies and slacks."""
-        energies, slacks = self._rank(points, values)
+    def measure(self, points: Array, xs: Array | None = None) -> tuple[Array, list[float], Array]:
+        """The energies, values and constraint slacks of a batch."""
+        tally = self.tally
+        xs = self.space.decode(points) if xs is None else xs
+        allowed = int(min(len(xs), tally.calls_left))
+        values: list[float] = []
+        while (done := len(values)) < allowed:
+            if done and tally.budget.seconds_left <= 0:
+                raise Stop(StopReason.MAX_TIME)
+            new: list[float] = []
+            try:
+                tally.call(xs[done:allowed].copy(), new)
+            finally:
+                if new:
+                    values += new
+                    ranked = self.record(points[: len(values)], xs[: len(values)], values, len(new))
+        tally.check_limits()
+        return ranked[0], values, ranked[1]
+
+    def record(
+        self, points: Array, xs: Array, values: list[float], calls: int
+    ) -> tuple[Array, Array]:
+        """Account for `calls` that have been made; return the batch's energies and slacks."""
+        tally = self.tally
+        energies, slacks = self._rank(xs, values)
         lowest = energies.argmin()
-        if energies[lowest] < self.best.energy or not self.nfev:
-            self.best = Candidate(points[lowest].copy(), float(energies[lowest]))
-            self.best_value = float(values[lowest])
-        self.nfev += len(values)
-        self._last_batch = points
-        if self.best.energy <= self._target:
-            raise Stop(StopReason.TARGET)
-        if self.nfev == self.maxfun:
-            raise Stop(StopReason.WORK)
+        if (energies[lowest] < self.best.energy and not self.is_noisy) or not tally.nfev:
+            best = Candidate(points[lowest].copy(), float(energies[lowest]))
+            self.set_best(best, xs[lowest].copy(), float(values[lowest]))
+        tally.nfev += calls
+        self._last_batch, self._last_x = points, xs[-1]
         return energies, slacks
+
+    def set_best(self, best: Candidate, x: Array, value: float) -> None:
+        self.best = best
+        self.tally.best_x, self.tally.best_energy, self.tally.best_value = x, best.energy, value
+
+    def change_space(self, space: Space) -> None:
+        self.space, self._last_batch = space, np.empty(0)
+        point = space.encode(self.tally.best_x)
+        space.relax_margins(point)
+        self.best = Candidate(space.clip(point), self.best.energy)
 
     def gradient(self, point: Array) -> Array:
         """The user's gradient of the energy."""
+        assert self._gradient is not None
         if not np.array_equal(point[None], self._last_batch):
             self.evaluate(point)  # With jac=True the gradient comes from this call: count it.
         self.njev += 1
-        x = self.space.decode(point[None])[0]
-        return self.sign * self.space.encode_gradient(self.function.gradient(x))
+        gradient = self._gradient(self._last_x.copy())
+        return self.tally.sign * self.space.encode_gradient(gradient, point)
 
-    def is_feasible(self, energy: float) -> bool:
-        return energy < math.inf if self.constraints is None else energy <= FEASIBLE_CEILING
+    def reported(self) -> tuple[Array, float]:
+        """The x and value to report: the best, or a strictly feasible one that is as good."""
+        tally, (energy, x) = self.tally, self._strict
+        price = PRICE_OF_STRICTNESS * max(abs(tally.best_value), abs(self._first_value))
+        if x is not None and not self.is_noisy and energy <= self.best.energy + price:
+            return x.copy(), tally.sign * energy
+        return tally.best_x.copy(), tally.best_value
 
-    def to_value(self, energy: float) -> float:
-        """A feasible energy in the user's terms; NaN for any other."""
-        return self.sign * energy if self.is_feasible(energy) else math.nan
-
-    def _rank(self, points: Array, values: list[float]) -> tuple[Array, Array]:
-        energies = np.array(values) if self.sign > 0 else np.negative(values)
-        slacks = NO_SLACKS
-        if self.constraints is not None:
-            slacks = self.constraints.slacks(self.space.decode(points))
-            violations = self.constraints.violations(slacks)
-            feasible = np.minimum(energies, FEASIBLE_CEILING)
-            energies = np.where(violations > 0, ENERGY_PER_VIOLATION * violations, feasible)
+    def _rank(self, xs: Array, values: list[float]) -> tuple[Array, Array]:
+        energies = np.array(values) if self.tally.sign > 0 else np.negative(values)
         if not math.isfinite(sum(values)):
             energies[~np.isfinite(values)] = math.inf
-        return energies, slacks
+        if self.constraints is None:
+            return energies, NO_SLACKS
+        slacks = self.constraints.slacks(xs)
+        violations = self.constraints.violations(slacks)
+        ranked = np.where(
+            violations > 0,
+            ENERGY_PER_VIOLATION * violations,
+            np.minimum(energies, FEASIBLE_CEILING),
+        )
+        ranked[energies == math.inf] = math.inf
+        strict = np.where((violations == 0) & self.constraints.is_strict(slacks), ranked, math.inf)
+        if strict.min() < self._strict[0]:
+            self._strict = float(strict.min()), xs[strict.argmin()].copy()
+        if not self._first_value and ranked.min() < FEASIBLE_CEILING:
+            self._first_value = float(ranked.min())
+        return ranked, slacks
 
 
 def measure_along_axes(

@@ -1,91 +1,84 @@
-"""The search space: from a user's bounds to coordinates without units.
+"""The search space: from a user's variables to coordinates without units.
 
 Throughout this package `x` is in the user's units and holds every variable. A `point` holds the
 free variables only, scaled so that the *window*, where random starts are drawn, is a unit cube.
 A bounded variable's window is its whole range.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import Bounds
+from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from skevo.annealing.problem.variables import Array, Variables
 
 # An unbounded variable's window, in multiples of its starting size (or of 1, if that is more).
 OPEN_WINDOW = 10.0
 # Nothing is tried further than this many windows out, so that a search downhill for ever ends.
 HORIZON = 1e30
-# How far below its window a parameter is looked for: bounds are seldom wider than that.
-MOST_DECADES = 8
+# Objectives are often singular on a bound. So the search keeps this many windows away, and takes
+# the next margin, and at last none, only when its best point presses against the present one.
+MARGINS = (1e-6, 1e-12)
+# A range spans decades if one end is this much nearer zero than the other.
+DECADES = 1e-3
+# How far below its window a logarithmic scale reaches, if the range holds zero.
+LOG_DEPTH = 1e-8
 
 
 class Space:
-    """Bounds, fixed and integer variables, and the map from points to `x`."""
+    """The map from points to `x`. `lower` and `upper` are the bounds less their margins."""
 
-    def __init__(self, x0: ArrayLike | None, bounds: Any, integrality: ArrayLike | None) -> None:
-        start = None if x0 is None else _read_start(x0)
-        low, high = read_bounds(bounds, None if start is None else len(start), "x0 has {} values")
-        _check_start(start, low, high)
-        integer = _read_integrality(integrality, len(low))
-        self._low, self._high = low, high = _round_inwards(low, high, integer)
-        # Measuring from x0, or else from near zero, keeps small values exact in wide bounds.
-        origin = np.zeros(len(low)) if start is None else start
-        self._origin = np.clip(np.where(integer, np.rint(origin), origin), low, high)
+    _margins: Array
+
+    def __init__(self, variables: Variables) -> None:
+        self.variables = variables
+        low, high, integer = variables.low, variables.high, variables.integer
         self._integers = np.flatnonzero(integer)
         self._free = free = np.flatnonzero(low < high)
-
-        # Half a step beyond each end gives every integer the same share of the range.
-        below = (low - self._origin - integer / 2)[free]
-        above = (high - self._origin + integer / 2)[free]
-        bounded = above / 2 - below / 2 < np.finfo(float).max / 2  # Halved, lest it overflow.
-        size = np.maximum(np.abs(self._origin[free]), 1)
-        self.scale = np.subtract(above, below, out=OPEN_WINDOW * size, where=bounded)
-        self.lower = np.maximum(below / self.scale, -HORIZON)
-        self.upper = np.minimum(above / self.scale, HORIZON)
-        self.window = np.maximum(np.minimum(-0.5, self.upper - 1), self.lower)
-        self._zero = -self._origin[free] / self.scale
-
         self.dim = len(free)
-        self.start = None if start is None else np.zeros(self.dim)
         self.continuous = np.flatnonzero(~integer[free])
-        self.grain = integer[free] / self.scale  # Between integers; 0 for a continuous variable.
+
+        # Measuring from as near zero as the bounds allow keeps small values exact.
+        self._base = np.clip(0.0, low, high)
+        self._origin = self._base[free]
+        # Half a step beyond each end gives every integer the same share of the range.
+        below = (low - self._base - integer / 2)[free]
+        above = (high - self._base + integer / 2)[free]
+        self._bounded = above / 2 - below / 2 < np.finfo(float).max / 2  # Halved, lest it overflow.
+        center = (self._base if variables.x0 is None else variables.x0)[free]
+        size = np.maximum(np.abs(center), 1)
+        self._scale = np.subtract(above, below, out=OPEN_WINDOW * size, where=self._bounded)
+        self._edges = np.clip(np.array([below, above]) / self._scale, -HORIZON, HORIZON)
+        middle = (center - self._origin) / self._scale
+        self.window = np.maximum(np.minimum(middle - 0.5, self._edges[1] - 1), self._edges[0])
+        self.grain = integer[free] / self._scale  # Between integers; 0 for a continuous variable.
+        self._set_margins()
 
     def decode(self, points: Array) -> Array:
         """A new array of `x`, a row for each point, never outside the bounds."""
-        if self.dim == len(self._origin):
-            xs = points * self.scale + self._origin
-        else:
-            xs = np.tile(self._origin, (len(points), 1))
-            xs[:, self._free] += points * self.scale
+        xs = self._values(points)
+        if self.dim < len(self._base):
+            xs, values = np.tile(self._base, (len(points), 1)), xs
+            xs[:, self._free] = values
         if len(self._integers):
             xs[:, self._integers] = np.rint(xs[:, self._integers])
-        return np.minimum(np.maximum(xs, self._low, out=xs), self._high, out=xs)
+        return np.minimum(np.maximum(xs, self.variables.low, out=xs), self.variables.high, out=xs)
 
-    def encode_gradient(self, gradient: ArrayLike) -> Array:
+    def encode(self, x: Array) -> Array:
+        return self._coordinates(x[self._free])
+
+    def encode_gradient(self, gradient: Array, point: Array) -> Array:
         """A gradient with respect to `x`, as one with respect to the point."""
-        slopes = np.asarray(gradient, dtype=float).ravel()
-        if len(slopes) != len(self._origin):
-            raise ValueError(f"jac must return {len(self._origin)} values, got {len(slopes)}.")
-        return slopes[self._free] * self.scale
+        return gradient[self._free] * self._scale
 
     def magnitude(self, point: Array) -> Array:
         """The size, in windows, of the numbers behind each coordinate. Rounding grows with it."""
-        return np.maximum(abs(point), abs(point - self._zero))
+        return abs(point + self._origin / self._scale)
 
     def can_descend(self, point: Array, gradient: Array) -> NDArray[np.bool_]:
         """The coordinates that no bound keeps from moving downhill."""
         return np.where(gradient > 0, point > self.lower, point < self.upper)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
-        return self.window + rng.random((count, self.dim))
-
-    def sample_small(self, rng: np.random.Generator, count: int) -> Array:
-        """Like `sample`, but spread over orders of magnitude, as a model's parameters are."""
-        decades = rng.uniform(0, MOST_DECADES, (count, 1)) * rng.random((count, self.dim))
-        smallest = self.clip(self._zero)
-        return smallest + (self.sample(rng, count) - smallest) * 10**-decades
+        return self.clip(self.window + rng.random((count, self.dim)))
 
     def clip(self, points: Array) -> Array:
         return np.minimum(np.maximum(points, self.lower), self.upper)
@@ -95,70 +88,82 @@ class Space:
         raised = np.maximum(points, 2 * self.lower - points)
         return self.clip(np.minimum(raised, 2 * self.upper - points))
 
+    def relax_margins(self, point: Array) -> bool:
+        """Narrow the margins that `point` presses against, and say whether there were any."""
+        gaps, margins = abs(point - self._edges), self._margins
+        for margin, narrower in zip(MARGINS, (*MARGINS[1:], 0.0), strict=True):
+            margins = np.where(gaps < 2 * margin, np.minimum(margins, narrower), margins)
+        if not (margins < self._margins).any():
+            return False
+        self._margins = margins
+        self.lower, self.upper = self._edges + margins * [[1], [-1]]
+        return True
 
-def read_bounds(bounds: Any, length: int | None, source: str) -> tuple[Array, Array]:
-    """Lower and upper limits from pairs, `Bounds` or None. `source` words a known `length`."""
-    if bounds is None:
-        if length is None:
-            raise ValueError("Give x0 or finite bounds: there is nowhere to start.")
-        bounds = Bounds()
-    if isinstance(bounds, Bounds):
-        low, high = np.array(bounds.lb, dtype=float), np.array(bounds.ub, dtype=float)
-        if length is not None and low.size == 1:
-            low, high = np.repeat(low, length), np.repeat(high, length)
-    else:
-        low, high = _read_pairs(bounds)
-    if low.ndim != 1 or not len(low):
-        raise ValueError("bounds must describe a flat, non-empty list of variables.")
-    if length is not None and len(low) != length:
-        raise ValueError(f"The lengths differ: {source.format(length)} and bounds has {len(low)}.")
-    _refuse(np.isnan(low) | np.isnan(high), "bounds must not be NaN")
-    _refuse(low > high, "A lower bound is above its upper bound")
-    _refuse((low == np.inf) | (high == -np.inf), "bounds leave no finite value")
-    return low, high
+    def is_at_horizon(self, x: Array) -> bool:
+        return bool(np.any(abs(self.encode(x)) > HORIZON / 2))
 
+    def spans_decades(self) -> bool:
+        """Whether some bounds, as (1e-6, 1), say that a variable's very size is unknown."""
+        return bool(np.any(self._is_wide() & self._bounded & (self._origin != 0)))
 
-def _read_pairs(bounds: Any) -> tuple[Array, Array]:
-    try:
-        low = [-np.inf if value is None else value for value, _ in bounds]
-        high = [np.inf if value is None else value for _, value in bounds]
-        return np.array(low, dtype=float), np.array(high, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            "bounds must be a (lower, upper) pair for each variable, or a scipy.optimize.Bounds."
-        ) from error
+    def logarithmic(self, x: Array, always: bool = False) -> "LogSpace | None":
+        """This space on a logarithmic scale, for the variables whose size is in doubt, if any.
 
+        It is in doubt under open bounds, under bounds of one sign, or if it is tiny in `x`.
+        """
+        sizes = abs(x[self._free])
+        is_tiny = (sizes > 0) & (sizes < DECADES * self._scale)
+        has_one_sign = np.any(self._edges == 0, axis=0)
+        chosen = self._is_wide() & (is_tiny | has_one_sign | ~self._bounded | always)
+        if not chosen.any():
+            return None
+        depth = np.minimum(LOG_DEPTH * self._scale, np.where(is_tiny, DECADES * sizes, np.inf))
+        knee = np.where(self._origin != 0, abs(self._origin), np.maximum(depth, 1e-200))
+        return LogSpace(self, np.flatnonzero(chosen), knee[chosen])
 
-def _read_start(x0: ArrayLike) -> Array:
-    if np.iscomplexobj(x0):
-        raise ValueError("x0 must be real, not complex.")
-    start = np.array(x0, dtype=float, ndmin=1)
-    if start.ndim != 1 or not len(start):
-        raise ValueError(f"x0 must be one-dimensional and not empty, got shape {start.shape}.")
-    _refuse(~np.isfinite(start), "x0 must be finite")
-    return start
+    def _is_wide(self) -> NDArray[np.bool_]:
+        return (abs(self._origin) <= DECADES * self._scale * (1 + 2 * DECADES)) & (self.grain == 0)
 
+    def _set_margins(self) -> None:
+        has_margin = (abs(self._edges) < HORIZON) & (self.grain == 0)
+        self._margins = MARGINS[0] * has_margin
+        self.lower, self.upper = self._edges + self._margins * [[1], [-1]]
 
-def _check_start(start: Array | None, low: Array, high: Array) -> None:
-    if start is None:
-        _refuse(np.isinf(low) | np.isinf(high), "Give x0 or finite bounds: a bound is open")
-    else:
-        _refuse((start < low) | (start > high), "x0 is outside the bounds")
+    def _values(self, points: Array) -> Array:
+        return points * self._scale + self._origin
+
+    def _coordinates(self, values: Array) -> Array:
+        return (values - self._origin) / self._scale
 
 
-def _read_integrality(integrality: ArrayLike | None, length: int) -> NDArray[np.bool_]:
-    flags = np.asarray(False if integrality is None else integrality, dtype=bool)
-    if flags.shape not in ((), (1,), (length,)):
-        raise ValueError(f"integrality needs a flag for each of {length} variables.")
-    return np.broadcast_to(flags, length)
+class LogSpace(Space):
+    """A space whose `axes` run as asinh(x / knee): a logarithm that passes through zero."""
 
+    def __init__(self, linear: Space, axes: NDArray[np.intp], knee: Array) -> None:
+        super().__init__(linear.variables)
+        self._axes, self._knee = axes, knee
+        self._ends = linear._values(self._edges)[:, axes]
+        window = linear._values(self.window + np.array([[0], [1]]))[:, axes]
+        first, last = np.arcsinh(window / knee)
+        self._span = last - first
+        self.window[axes] = first / self._span
+        self._edges[:, axes] = np.arcsinh(self._ends / knee) / self._span
+        self._set_margins()
 
-def _round_inwards(low: Array, high: Array, integer: NDArray[np.bool_]) -> tuple[Array, Array]:
-    low, high = np.where(integer, np.ceil(low), low), np.where(integer, np.floor(high), high)
-    _refuse(low > high, "No integer lies within the bounds")
-    return low, high
+    def encode_gradient(self, gradient: Array, point: Array) -> Array:
+        slopes = self._scale.copy()
+        slopes[self._axes] = self._knee * self._span * np.cosh(point[self._axes] * self._span)
+        return gradient[self._free] * slopes
 
+    def _values(self, points: Array) -> Array:
+        values, logs = super()._values(points), points[:, self._axes]
+        inside = self._knee * np.sinh(logs * self._span)
+        for edge, end in zip(self._edges[:, self._axes], self._ends, strict=True):
+            inside = np.where(logs == edge, end, inside)  # sinh would miss it by rounding.
+        values[:, self._axes] = inside
+        return values
 
-def _refuse(faulty: NDArray[np.bool_], problem: str) -> None:
-    if faulty.any():
-        raise ValueError(f"{problem} (variable {faulty.argmax()}).")
+    def _coordinates(self, values: Array) -> Array:
+        point = super()._coordinates(values)
+        point[self._axes] = np.arcsinh(values[self._axes] / self._knee) / self._span
+        return point

@@ -1,12 +1,15 @@
 """The annealer as a scikit-learn regressor."""
 
+import itertools
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import linprog
+from scipy.optimize import curve_fit, linprog
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import mean_absolute_error
 from sklearn.utils import estimator_checks
 
@@ -129,3 +132,115 @@ def test_pickles_hold_plain_data_and_clones_refit_alike():
     assert saved.count(b"skevo") == 1  # The estimator's own class.
     assert_array_equal(pickle.loads(saved).predict(X), fitted.predict(X))
     assert_array_equal(clone(fitted).fit(X, y).params_, fitted.params_)
+
+
+def peak(X, height, center, width):
+    return height * np.exp(-(((X[:, 0] - center) / width) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("bounds", "expected"),
+    [
+        (([0, 0], [10, 20]), [2, 1]),
+        ((np.array([0, 5]), np.inf), [2 - 4 * X.sum() / np.sum(X**2), 5]),
+        ((0, 20), [2, 1]),
+        ([[0, 0], [1, 20]], [0, 5]),
+        (((0, 0), (1, 20)), [0, 5]),
+    ],
+)
+def test_a_tuple_of_lists_is_lows_and_highs(bounds, expected):
+    fitted = fit(X, 2 * X[:, 0] + 1, lambda X, a, b: a * X[:, 0] + b, bounds=bounds, maxfun=500)
+    assert_allclose(fitted.params_, expected, rtol=1e-6)
+
+
+def test_an_unbounded_height_may_be_tiny():
+    fitted = fit(X, peak(X, 3e-19, 1.5, 0.4), peak, bounds=[(None, None), (0, 4), (0.1, 3)])
+    assert_allclose(fitted.params_, [3e-19, 1.5, 0.4], rtol=1e-6)
+
+
+def test_a_fit_cut_short_warns():
+    with pytest.warns(ConvergenceWarning, match="not converged"):
+        fit(X, decay(X, 2.5, 1.3), decay, bounds=DECAY_BOUNDS, max_iter=1)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+def test_rows_that_the_sample_misses_join_it(loss):
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([rng.uniform(0, 4, 60_000), np.arange(60_000) < 4])
+
+    def model(X, slope, place):
+        return slope * X[:, 0] + 1000 * X[:, 1] / (1 + (place - 7) ** 8)
+
+    y = model(inputs, 2, 7) + rng.normal(0, 0.1, 60_000)
+    fitted = fit(inputs, y, model, bounds=[(0, 5), (-500, 500)], loss=loss, reheat=False)
+    assert fitted.score(inputs, y) > 0.9998
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-12, 0), (1, 1.7e9)])
+def test_errors_are_those_of_curve_fit_in_any_units(unit, offset):
+    rng = np.random.default_rng(0)
+    sigma = rng.uniform(0.05, 0.2, 30)
+    y = peak(X, 3, 1.5, 0.7) + rng.normal(0, sigma)
+    _, expected = curve_fit(peak, X, y, [3, 1.5, 0.7], sigma, xtol=1e-14, ftol=1e-14)
+    bounds = [(0, 9), (offset, offset + 4 * unit), (0.1 * unit, 3 * unit)]
+    fitted = fit(X * unit + offset, y, peak, sigma**-2, bounds=bounds, maxfun=1500)
+    units = np.array([1, unit, unit])
+    assert_allclose(fitted.standard_errors_ / units, np.sqrt(np.diag(expected)), rtol=1e-4)
+    assert_allclose(fitted.covariance_ / np.outer(units, units), expected, atol=1e-6)
+
+
+def test_errors_of_fixed_idle_and_robust_parameters():
+    y = 2 * X[:, 0] + np.random.default_rng(0).normal(size=30)
+    bounds = [(0, 5), (0, 0), (0, 1)]
+    fitted = fit(X, y, lambda X, a, b, idle: a * X[:, 0] + b, bounds=bounds, maxfun=500)
+    assert fitted.standard_errors_[0] < 0.1
+    assert fitted.standard_errors_[1:].tolist() == [0, np.inf]
+    assert np.isnan(fit(X, y, loss="absolute_error", maxfun=500).standard_errors_).all()
+
+
+def test_several_targets_share_a_models_parameters():
+    def reaction(X, total, rate):
+        return np.column_stack([decay(X, total, rate), total - decay(X, total, rate)])
+
+    y = reaction(X, 2.5, 1.3) + np.random.default_rng(0).normal(0, 0.05, (30, 2))
+    params, covariance = curve_fit(lambda X, *p: reaction(X, *p).ravel(), X, y.ravel(), [2, 1])
+    fitted = fit(X, y, reaction, bounds=DECAY_BOUNDS, maxfun=500)
+    assert_allclose(fitted.params_, params, rtol=1e-6)
+    assert_allclose(fitted.covariance_, covariance, rtol=1e-4)
+    assert fitted.predict(X).shape == (30, 2)
+
+
+@pytest.mark.parametrize("bounds", [None, (-9, 9)])
+def test_several_targets_get_a_line_each(bounds):
+    def lines(X, a, b, c, d):
+        return (X * [a, c] + [b, d]).ravel()
+
+    y = (lines(X, 1, 2, 3, 4) + np.random.default_rng(0).normal(0, 0.1, 60)).reshape(30, 2)
+    params, covariance = curve_fit(lines, X, y.ravel())
+    fitted = fit(X, y, bounds=bounds, reheat=False)
+    assert_allclose(fitted.params_, params, rtol=1e-6)
+    assert_allclose(fitted.covariance_, covariance, atol=1e-8)
+    assert_allclose(fitted.predict(X).ravel(), lines(X, *params), rtol=1e-6)
+
+
+def test_ctrl_c_keeps_the_best_parameters_so_far():
+    calls = itertools.count()
+
+    def impatient(X, a, b):
+        if next(calls) == 300:
+            raise KeyboardInterrupt
+        return decay(X, a, b)
+
+    annealer = AnnealingMinimizer(impatient, bounds=DECAY_BOUNDS, random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        annealer.fit(X, decay(X, 2.5, 1.3))
+    assert_allclose(annealer.params_, [2.5, 1.3])
+
+
+def test_a_pickle_of_the_first_release_has_every_attribute():
+    old = pickle.loads(
+        (Path(__file__).parents[2] / "stored/version_1/annealer.pickle").read_bytes()
+    )
+    assert (old.n_outputs_, old.covariance_.shape, old.standard_errors_.shape) == (1, (3, 3), (3,))
+    assert np.isnan(old.standard_errors_).all()
+    assert vars(old).keys() == vars(clone(old).fit(np.hstack([X, X**2]), X[:, 0])).keys()

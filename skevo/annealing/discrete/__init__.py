@@ -1,0 +1,1 @@
+"""Annealing of orderings, and of states that a user's function moves."""

@@ -1,0 +1,103 @@
+"""Noticing that an objective is noisy, and choosing its best point by repeated evaluation."""
+
+import math
+
+import numpy as np
+
+from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.variables import Array
+from skevo.annealing.search import Search
+
+# Values at one point that differ by less than this share are a sum taken in another order.
+REORDERED_SUM = 1e-11
+# Means that differ by this many standard errors are told apart.
+SIGNIFICANT = 3.0
+# A race begins with this many evaluations a side, and may take this share of the run so far.
+FIRST_REPEATS = 3
+RACE_SHARE = 0.01
+
+
+class Race:
+    """Keeps the incumbent: the point with the least mean of fresh evaluations.
+
+    The value that made a point a candidate was chosen for being low, so it is never counted.
+    """
+
+    def __init__(self, search: Search) -> None:
+        self._search, self._objective = search, search.objective
+        self._checked = math.inf
+        self._energies = np.empty(0)
+        self._support = 0
+
+    @property
+    def noise(self) -> float:
+        """The deviation of the incumbent's evaluations."""
+        return _deviation(self._energies)
+
+    def detect_noise(self) -> None:
+        """Evaluate the best point again, if it is far better than the last one checked."""
+        objective, tally = self._objective, self._search.tally
+        best, x = objective.best, tally.best_x
+        is_due = self._search.is_worth_having(self._checked - best.energy)
+        if objective.is_noisy or not is_due or not tally.is_feasible(best.energy):
+            return
+        if tally.budget.seconds_left <= 0:
+            return
+        self._checked = best.energy
+        (again,) = objective.repeat(x)
+        if REORDERED_SUM * abs(best.energy) < abs(again - best.energy) < math.inf:
+            objective.is_noisy, self._search.must_converge = True, False
+            self._crown(x, np.array([best.energy, again]))
+            self._crown(x, np.append(again, objective.repeat(x, FIRST_REPEATS - 1)))
+
+    def challenge(self, candidate: Candidate, support: int = 0) -> None:
+        """Race `candidate` against the incumbent.
+
+        `support` counts the evaluations averaged into its position. Those say more than a race
+        can, so where the race is undecided the point with more support wins.
+        """
+        objective, tally = self._objective, self._search.tally
+        if not candidate.energy < objective.best.energy + SIGNIFICANT * self.noise:
+            return
+        x = objective.space.decode(candidate.point[None])[0]
+        if tally.calls_left <= FIRST_REPEATS or np.array_equal(x, tally.best_x):
+            return
+        energies, spare = objective.repeat(x, FIRST_REPEATS), RACE_SHARE * tally.nfev
+        while abs(lead := _lead(energies, self._energies)) < SIGNIFICANT:
+            count = min(len(energies), len(self._energies))
+            if count > spare or count >= tally.calls_left:
+                break
+            if len(energies) == count:
+                energies = np.append(energies, objective.repeat(x, count))
+            else:
+                more = objective.repeat(tally.best_x, count)
+                self._crown(tally.best_x, np.append(self._energies, more))
+        is_decided = abs(lead) >= SIGNIFICANT or support == self._support
+        if lead > 0 if is_decided else support > self._support:
+            self._support = support
+            self._crown(x, energies)
+
+    def _crown(self, x: Array, energies: Array) -> None:
+        objective, tally = self._objective, self._search.tally
+        self._energies, mean = energies, _mean(energies)
+        objective.set_best(Candidate(objective.space.encode(x), mean), x, tally.sign * mean)
+        tally.check_limits()
+
+
+def _mean(energies: Array) -> float:
+    """A simulator that fails now and then is judged by the calls that did not."""
+    finite = energies[np.isfinite(energies)]
+    return float(finite.mean()) if len(finite) else math.inf
+
+
+def _deviation(energies: Array) -> float:
+    finite = energies[np.isfinite(energies)]
+    size = abs(finite).max(initial=0)  # Divided out, lest the squares overflow or vanish.
+    return float(size * (finite / size).std(ddof=1)) if len(finite) > 1 and size else 0.0
+
+
+def _lead(challenger: Array, incumbent: Array) -> float:
+    """By how many standard errors the challenger's mean is lower."""
+    gap = _mean(incumbent) - _mean(challenger)
+    error = math.hypot(*(_deviation(each) / len(each) ** 0.5 for each in (challenger, incumbent)))
+    return gap / error if error else math.copysign(math.inf, gap or -1)

@@ -1,0 +1,1 @@
+"""Carrying out a search: to its end, or a batch at a time with pauses between."""
