@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from skevo.annealing.problem.objective import Candidate
 from skevo.annealing.problem.variables import Array
@@ -10,8 +11,10 @@ from skevo.annealing.search import Search
 
 # Values at one point that differ by less than this share are a sum taken in another order.
 REORDERED_SUM = 1e-11
-# Means that differ by this many standard errors are told apart.
+# Means that differ by this many standard errors are told apart...
 SIGNIFICANT = 3.0
+# ...and below this many, the point with more support wins.
+TIE = 2.0
 # A race begins with this many evaluations a side, and may take this share of the run so far.
 FIRST_REPEATS = 3
 RACE_SHARE = 0.01
@@ -57,7 +60,8 @@ class Race:
         can, so where the race is undecided the point with more support wins.
         """
         objective, tally = self._objective, self._search.tally
-        if not candidate.energy < objective.best.energy + SIGNIFICANT * self.noise:
+        is_promising = candidate.energy < objective.best.energy + SIGNIFICANT * self.noise
+        if not (is_promising or (support > self._support and tally.is_feasible(candidate.energy))):
             return
         x = objective.space.decode(candidate.point[None])[0]
         if tally.calls_left <= FIRST_REPEATS or np.array_equal(x, tally.best_x):
@@ -72,8 +76,9 @@ class Race:
             else:
                 more = objective.repeat(tally.best_x, count)
                 self._crown(tally.best_x, np.append(self._energies, more))
-        is_decided = abs(lead) >= SIGNIFICANT or support == self._support
-        if lead > 0 if is_decided else support > self._support:
+        # Support counts only against a small lead: a short race may leave a large one undecided.
+        handicap = TIE * np.sign(support - self._support)
+        if lead + handicap > 0:
             self._support = support
             self._crown(x, energies)
 
@@ -100,4 +105,8 @@ def _lead(challenger: Array, incumbent: Array) -> float:
     """By how many standard errors the challenger's mean is lower."""
     gap = _mean(incumbent) - _mean(challenger)
     error = math.hypot(*(_deviation(each) / len(each) ** 0.5 for each in (challenger, incumbent)))
-    return gap / error if error else math.copysign(math.inf, gap or -1)
+    if not error:
+        return math.copysign(math.inf, gap or -1)
+    # A few repeats give only a rough error, so Student's t is turned into a normal deviate.
+    freedom = 2 * min(len(challenger), len(incumbent)) - 2
+    return float(special.ndtri(special.stdtr(freedom, gap / error)))

@@ -68,8 +68,9 @@ MOST_PATIENCE = 50_000
 SHORT_BUDGET = 200
 # ...and the start is drawn from this middle part of the window, which is nearest to everything.
 SHORT_START_PART = 0.05
-# A population's evaluations are about this many times the dimension to the power 1.5.
-POPULATION_COST = 100
+# With a gradient, the first hops end after this many evaluations a variable without pay, or twice
+# as many in all. A search of the axes costs about as much.
+HOPPING_PER_AXIS = 100
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,9 @@ class Portfolio:
             self._finish(start)
         if self._plan.is_local:
             return
-        # Beside descents with a gradient, the first cooling is dear: its stages wait their turn.
-        if not (has_gradient and self._settings.reheat):
+        if has_gradient and self._settings.reheat:
+            self._cool_by_hopping()
+        else:
             self._cool()
             if self._log_is_best:  # Bounds such as (1e-9, 10) may only mean "positive".
                 self._use_scale(is_log=False)
@@ -173,18 +175,32 @@ class Portfolio:
 
     def _cool(self) -> None:
         if self._settings.polish:
-            self._finish(follow_trend(self._search))
-            if self._objective.is_noisy:
-                self._evolve(self._objective.best.point, NOISY_SIGMA, default_size(self._dim))
-            for _ in range(FIRST_SCANS):
-                if not self._pays(Portfolio.scan):
-                    break
+            self._search_axes()
         self.walk()
+
+    def _cool_by_hopping(self) -> None:
+        """A descent with a gradient costs less than a search of the axes, so hops come first."""
+        search, tally = self._search, self._tally
+        patience, latest = HOPPING_PER_AXIS * self._dim, tally.nfev + tally.calls_left / 2
+        while tally.nfev < min(search.paid_at + patience, 2 * patience, latest):
+            self._pays(Portfolio.hop_basins)
+        self._pays(Portfolio._search_axes)
+
+    def _search_axes(self) -> None:
+        self._finish(follow_trend(self._search))
+        if self._objective.is_noisy:
+            self._evolve(self._objective.best.point, NOISY_SIGMA, default_size(self._dim))
+        for _ in range(FIRST_SCANS):
+            if not self._pays(Portfolio.scan):
+                break
 
     def _reheat(self) -> None:
         search, tally, shares = self._search, self._tally, self._shares()
         handicap = FITTING_SCALE_CHARGE if self._plan.is_fit else OTHER_SCALE_CHARGE
-        charged = {(stage, True): self._first_charge(stage) / shares[stage] for stage in shares}
+        charged = {
+            (stage, True): FIRST_CHARGE.get(stage, 0) * tally.nfev / shares[stage]
+            for stage in shares
+        }
         for stage in shares:
             if stage is not Portfolio.hop_basins:  # One walk among minima is enough.
                 charged[stage, False] = charged[stage, True] + tally.nfev / sum(shares.values())
@@ -207,14 +223,6 @@ class Portfolio:
         if self._plan.descend is not None or self._plan.is_fit or self._is_short:
             return STRONG_DESCENT_SHARES
         return GRADIENT_SHARES if self._objective.has_gradient else SHARES
-
-    def _first_charge(self, stage: Stage) -> float:
-        """What a stage is charged before its first turn."""
-        if not (self._objective.has_gradient and self._descends):
-            return FIRST_CHARGE.get(stage, 0) * self._tally.nfev
-        # There was no first cooling, and a hop costs far less than any other stage.
-        share = 0 if stage is Portfolio.hop_basins else FIRST_CHARGE.get(stage, LEAST_FIRST_CHARGE)
-        return share * POPULATION_COST * self._dim**1.5
 
     def _use_scale(self, is_log: bool) -> bool:
         """Change the space. False if it stays linear, as no variable has use for a logarithm."""
@@ -294,8 +302,11 @@ SHARES: dict[Stage, float] = {
     Portfolio.walk: 0.3,
 }
 # A descent that knows the residuals or the constraints is strong, and deserves more starts.
-STRONG_DESCENT_SHARES = SHARES | {Portfolio.restart: 15, Portfolio.hop: 10}
-GRADIENT_SHARES = {Portfolio.hop_basins: 30} | SHARES
+STRONG_DESCENT_SHARES = SHARES | {Portfolio.restart: 15, Portfolio.hop: 10, Portfolio.scan: 3}
+# With a gradient, basin hopping takes the place of single hops.
+GRADIENT_SHARES = {Portfolio.hop_basins: 30} | {
+    stage: share for stage, share in SHARES.items() if stage is not Portfolio.hop
+}
 # Under noise descents are weak, and a population about the best point refines it.
 NOISY_SHARES = SHARES | {Portfolio.restart: 1, Portfolio.narrow_population: 4}
 NEED_NO_DESCENT = (Portfolio.wide_population, Portfolio.narrow_population, Portfolio.walk)
@@ -307,4 +318,3 @@ FIRST_CHARGE: dict[Stage, float] = {
     Portfolio.wide_population: 0.5,
     Portfolio.narrow_population: 0.2,
 }
-LEAST_FIRST_CHARGE = 0.01

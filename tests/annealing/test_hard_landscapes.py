@@ -108,6 +108,17 @@ def test_a_cluster_is_found_by_basin_hopping(seed):
     assert result.stop_reason == "target"
 
 
+def test_a_gradient_does_not_cost_the_search_of_the_axes():
+    def ripples(x):
+        angle = 2 * np.pi * (x - 1.3)
+        return np.sum((x - 1.3) ** 2 + 10 - 10 * np.cos(angle)), 2 * (
+            x - 1.3
+        ) + 20 * np.pi * np.sin(angle)
+
+    annealer = AnnealingMinimizer(maxfun=5000, target=1e-8, random_state=0)
+    assert annealer.minimize(ripples, bounds=[(-5, 5)] * 10, jac=True).fun <= 1e-8
+
+
 def test_a_gradient_descent_backs_away_from_undefined_ground():
     def walled(x):
         return (np.nan, x) if x[0] > 1.001 else (np.sum((x - 1) ** 2), 2 * (x - 1))

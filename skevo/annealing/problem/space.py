@@ -19,6 +19,7 @@ HORIZON = 1e30
 MARGINS = (1e-6, 1e-12)
 # A range spans decades if one end is this much nearer zero than the other.
 DECADES = 1e-3
+ONE_DECADE = 0.1
 # How far below its window a logarithmic scale reaches, if the range holds zero.
 LOG_DEPTH = 1e-8
 
@@ -104,25 +105,29 @@ class Space:
 
     def spans_decades(self) -> bool:
         """Whether some bounds, as (1e-6, 1), say that a variable's very size is unknown."""
-        return bool(np.any(self._is_wide() & self._bounded & (self._origin != 0)))
+        return bool(np.any(self._spans(DECADES) & self._bounded & (self._origin != 0)))
 
     def logarithmic(self, x: Array, always: bool = False) -> "LogSpace | None":
         """This space on a logarithmic scale, for the variables whose size is in doubt, if any.
 
         It is in doubt under open bounds, under bounds of one sign, or if it is tiny in `x`.
+        With `always`, it is in doubt wherever the bounds leave it a decade.
         """
         sizes = abs(x[self._free])
         is_tiny = (sizes > 0) & (sizes < DECADES * self._scale)
         has_one_sign = np.any(self._edges == 0, axis=0)
-        chosen = self._is_wide() & (is_tiny | has_one_sign | ~self._bounded | always)
+        chosen = self._spans(DECADES) & (is_tiny | has_one_sign | ~self._bounded)
+        chosen |= always & self._spans(ONE_DECADE)
         if not chosen.any():
             return None
         depth = np.minimum(LOG_DEPTH * self._scale, np.where(is_tiny, DECADES * sizes, np.inf))
         knee = np.where(self._origin != 0, abs(self._origin), np.maximum(depth, 1e-200))
         return LogSpace(self, np.flatnonzero(chosen), knee[chosen])
 
-    def _is_wide(self) -> NDArray[np.bool_]:
-        return (abs(self._origin) <= DECADES * self._scale * (1 + 2 * DECADES)) & (self.grain == 0)
+    def _spans(self, ratio: float) -> NDArray[np.bool_]:
+        """The continuous variables whose least size is at most `ratio` of their greatest."""
+        least = abs(self._origin)
+        return (least * (1 - ratio) <= ratio * self._scale * (1 + 1e-9)) & (self.grain == 0)
 
     def _set_margins(self) -> None:
         has_margin = (abs(self._edges) < HORIZON) & (self.grain == 0)
