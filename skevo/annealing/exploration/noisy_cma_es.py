@@ -20,8 +20,8 @@ SMOOTHING = 0.2
 # Sigma grows by this factor while two members differ less than this many times two repeats do.
 GROWTH = 1.25
 LEAST_SIGNAL = 3.0
-# It grows no further than this, in windows: on a plateau there is no signal at any width.
-WIDEST = 0.2
+# It grows no further than this, in windows. Wider, members reflected in a bound bias the mean.
+WIDEST = 0.1
 # Generations between races, which keep the incumbent fresh should the run be cut short.
 RACE_INTERVAL = 20
 
