@@ -61,6 +61,8 @@ HOP_SIGMAS = (0.01, 0.3)
 NOISY_SIGMA = 0.05
 # A restart descends from the best of this many draws.
 RESTART_DRAWS = 40
+# The restarts that follow a first cooling on a logarithmic scale.
+PLATEAU_RESTARTS = 4
 # With no maxfun, the evaluations without pay that end a search: about one population's worth.
 PATIENCE_PER_AXIS = 1500
 MOST_PATIENCE = 50_000
@@ -121,8 +123,9 @@ class Portfolio:
             self._cool_by_hopping()
         else:
             self._cool()
-            if self._log_is_best:  # Bounds such as (1e-9, 10) may only mean "positive".
-                self._use_scale(is_log=False)
+            if self._log_is_best:
+                self._leave_plateaus()
+                self._use_scale(is_log=False)  # Bounds such as (1e-9, 10) may only mean "positive".
                 self._pays(Portfolio._cool)
         if self._settings.reheat:
             if self._tally.maxfun is None:
@@ -185,6 +188,12 @@ class Portfolio:
         while tally.nfev < min(search.paid_at + patience, 2 * patience, latest):
             self._pays(Portfolio.hop_basins)
         self._pays(Portfolio._search_axes)
+
+    def _leave_plateaus(self) -> None:
+        """Over most decades a variable has no effect, and a descent that strays there is stuck."""
+        if self._descends and self._settings.reheat:
+            for _ in range(PLATEAU_RESTARTS):
+                self._pays(Portfolio.restart)
 
     def _search_axes(self) -> None:
         self._finish(follow_trend(self._search))
