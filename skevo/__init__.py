@@ -3,14 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skevo.annealing import AnnealingMinimizer
+from skevo.annealing import AnnealingMinimizer, AnnealingRun
 
 if TYPE_CHECKING:
     from skevo.public import *  # noqa: F403
 
 __version__ = "0.1.0"
 
-AnnealingMinimizer.__module__ = __name__  # as `public` does for the other classes
+# As `public` does for the other classes.
+AnnealingMinimizer.__module__ = AnnealingRun.__module__ = __name__
 
 
 def __getattr__(name: str) -> Any:

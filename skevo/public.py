@@ -1,6 +1,6 @@
 """The names that users import from `skevo`."""
 
-from skevo.annealing import AnnealingMinimizer
+from skevo.annealing import AnnealingMinimizer, AnnealingRun
 from skevo.estimators.formula_population import FormulaPopulation
 from skevo.estimators.monitoring import SearchState
 from skevo.estimators.regressor import SymbolicRegressor
@@ -47,6 +47,7 @@ __all__ = [
     "THREE_OPERATIONS",
     "TWO_OPERATIONS",
     "AnnealingMinimizer",
+    "AnnealingRun",
     "ColorGridGA",
     "FormulaFitDisplay",
     "FormulaPopulation",

@@ -34,7 +34,9 @@ def results(
         plain = finisher.entry(leaderboard.scorer.best_exact_constant())
         front[:0] = [plain] if plain else []
 
-    found = [each for each in entries if not each.is_guess and each.score < best.score + RIVAL_NATS]
+    found = [
+        each for each in entries if not each.is_guess and each.score <= best.score + RIVAL_NATS
+    ]
     rivals = [each for each in entries if each.is_guess or each in found[:MOST_RIVALS]]
     probabilities = dict(
         zip(rivals, softmax([-each.score for each in rivals]).tolist(), strict=True)

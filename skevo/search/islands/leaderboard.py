@@ -52,6 +52,8 @@ class Leaderboard:
 
     def candidates(self) -> list[Candidate]:
         """All that may appear on the front or among the rivals, beside the guesses."""
+        if self.constant.is_exact:  # A constant column may happen to equal y, and explains nothing.
+            return []
         champion, front = self.champion, self.hall_of_fame.front()
         # What the user brought is scored as it came, so that a warm start loses nothing.
         incumbents = filter(None, map(self.scorer.score, self._incumbents))
