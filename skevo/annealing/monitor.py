@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import OptimizeResult
 
 from skevo.annealing.history import History
-from skevo.annealing.problem.signature import parameters_of
 from skevo.annealing.problem.tally import Stop, Tally
 from skevo.utils.budget import StopReason
 from skevo.utils.progress import Report
+from skevo.utils.signature import parameters_of
 
 # A change below this share of a value is lost in its last bit or two.
 ROUNDING = 3e-16

@@ -1,6 +1,5 @@
 """Operators, each defined once, as a SymPy expression."""
 
-import inspect
 import keyword
 from collections.abc import Callable
 from functools import cached_property
@@ -17,6 +16,7 @@ from skevo.expression.lowering import Recipe, lower
 from skevo.expression.sympy_data import from_data, to_data
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler, Columns
+from skevo.utils.signature import parameters_of
 
 FUNCTION_COMPLEXITY = 3
 MOST_ARGUMENTS = 16
@@ -136,7 +136,7 @@ class Operator:
 def _arity(name: str, function: Callable[..., Any]) -> int:
     if isinstance(function, sympy.FunctionClass) and function.nargs.is_FiniteSet:
         return int(min(function.nargs))
-    parameters = inspect.signature(function).parameters.values()
+    parameters = parameters_of(function)
     arity = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
     if not 1 <= arity <= MOST_ARGUMENTS:
         raise ValueError(f"Operator {name!r} must take 1 to {MOST_ARGUMENTS} named arguments.")

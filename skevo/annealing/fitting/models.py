@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import Bounds
 
 from skevo.annealing.fitting.loss import Dataset, Predict
-from skevo.annealing.problem.signature import parameters_of
 from skevo.annealing.problem.variables import Array, read_bounds
+from skevo.utils.signature import parameters_of
 
 # Directions in which standardised columns vary less than this, relatively, are rounding.
 COLLINEAR = 1e-12
