@@ -31,6 +31,7 @@ class Fault(NamedTuple):
 
 POLE = Fault(8.0, 0.15)  # or any other undefined point between the rows
 WILD = Fault(3.0, 0.02)  # for each factor of e by which it overshoots, or if undefined just beyond
+SIGN_CHANGE = Fault(2.0, 0.0)  # A quantity that is positive on all rows seldom goes below zero.
 UNIT_BEARING_WEIGHT = Fault(4.0, 0.0)  # A law's units balance by themselves.
 MOST_WILDNESS = 4.0  # so that an overflow costs no more than a pole
 TAME_OVERSHOOT = 0.75  # ranges of y; the corners of a table hold larger values than its rows
@@ -70,13 +71,14 @@ def _behaviour(fit: Fit, probes: Probes) -> list[tuple[Fault, float]]:
     values = fit.compiled.program.values(probes.columns)
     has_pole, everywhere = fit.compiled.has_pole(values), _wildness(values[-1], probes)
     is_singular = has_pole or not math.isfinite(values[-1].sum())
+    faults = [(SIGN_CHANGE, 1.0)] if probes.target_range[0] > 0 > np.fmin.reduce(values[-1]) else []
     if not (is_singular or everywhere):
-        return []
+        return faults
     inside = values[:, : probes.n_inside]
     between = _wildness(inside[-1], probes)
     if is_singular and (fit.compiled.has_pole(inside) or not np.isfinite(inside[-1]).all()):
-        return [(POLE, 1.0), (WILD, between)]
-    return [(WILD, between + doubt(fit.misfit) * (everywhere - between + is_singular))]
+        return [*faults, (POLE, 1.0), (WILD, between)]
+    return [*faults, (WILD, between + doubt(fit.misfit) * (everywhere - between + is_singular))]
 
 
 def _wildness(predictions: Floats, probes: Probes) -> float:

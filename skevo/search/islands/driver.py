@@ -12,7 +12,6 @@ from random import Random
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from skevo.expression.normal_form import Sum
 from skevo.search.islands.island import Island, run_island
 from skevo.search.islands.leaderboard import Leaderboard
 from skevo.search.islands.schedule import IslandPlan, Schedule
@@ -35,7 +34,7 @@ class IslandSearch:
     def __init__(self, leaderboard: Leaderboard, seed: int) -> None:
         self.leaderboard, self.rng, self.effort = leaderboard, Random(seed), Effort()
         self.is_stopped = False
-        self.migrants: list[Sum] = []
+        self.migrants = leaderboard.starting_points()
         self.island: Island | None = None
         self.champions: list[tuple[int, Candidate]] = [(0, leaderboard.champion)]
         self.schedule = Schedule(leaderboard.problem, self.rng)
@@ -44,11 +43,9 @@ class IslandSearch:
         self, budget: Budget, reserve: float, n_jobs: int | None, observer: Observer
     ) -> StopReason:
         """Search, leaving `reserve` seconds of the budget unused."""
-        now, seconds = time.time(), budget.seconds_left - reserve
-        # The first islands must get a turn, however short the time is.
-        self._review(now + seconds / 2)
-        reason = self._rounds(budget, now + seconds, n_jobs, observer)
-        self._review(now + seconds)
+        deadline = time.time() + budget.seconds_left - reserve
+        reason = self._rounds(budget, deadline, n_jobs, observer)
+        self._review(deadline)
         return reason
 
     def rescue(self) -> None:
@@ -99,8 +96,7 @@ class IslandSearch:
     def _tasks(self, plans: list[IslandPlan], budget: Budget, deadline: float) -> list[IslandTask]:
         problem, hall_of_fame = self.leaderboard.problem, self.leaderboard.hall_of_fame.copy()
         known = [each.formula for each in (hall_of_fame.champion, *hall_of_fame.front())]
-        first = [] if self.effort.n_generations else self.leaderboard.starting_points()
-        migrants = list({each.shape: each for each in (*first, *self.migrants, *known)}.values())
+        migrants = list({each.shape: each for each in (*self.migrants, *known)}.values())
         shares: Sequence[float] = [math.inf] * len(plans)
         if budget.max_iter is not None:
             left = budget.max_iter - self.effort.n_generations

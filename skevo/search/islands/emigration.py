@@ -11,7 +11,8 @@ from skevo.search.scoring.scorer import RIVAL_NATS, SHARP, Candidate, Scorer
 from skevo.search.scoring.simplification import simplify
 
 SIMPLIFYING_SHARE = 0.2  # of the island's work, for a formula that may yet win in another form
-POLISHING_SHARE = 2.0  # for a champion that lasts or is exact, which users are likely to see
+POLISHING_SHARE = 2.0  # for a champion that lasts, which users are likely to see
+EXACT_WORK = 250e3  # for an exact fit: most of these end the search at once, however early
 
 
 def scored_emigrants(formulas: Sequence[Sum], scorer: Scorer, task: IslandTask) -> list[Candidate]:
@@ -31,15 +32,15 @@ def scored_emigrants(formulas: Sequence[Sum], scorer: Scorer, task: IslandTask) 
     if task.problem.evolution.guided and task.problem.options.simplification:
         best = min(candidates, key=lambda each: each.score, default=known)
         if best.formula.shape != known.formula.shape and best.score < known.score + RIVAL_NATS:
-            share = 2 * POLISHING_SHARE if best.is_exact else SIMPLIFYING_SHARE
-            candidates.append(_simplified(best, share, scorer, task))
+            work = EXACT_WORK if best.is_exact else SIMPLIFYING_SHARE * task.plan.work
+            candidates.append(_simplified(best, work, scorer, task))
         if task.plan.polishes and (champion := scorer.score(known.formula)):
-            candidates.append(_simplified(champion, POLISHING_SHARE, scorer, task))
+            candidates.append(_simplified(champion, POLISHING_SHARE * task.plan.work, scorer, task))
     return [replace(each, linearization=None) for each in candidates]
 
 
-def _simplified(start: Candidate, share: float, scorer: Scorer, task: IslandTask) -> Candidate:
-    limit = scorer.counter.work + share * task.plan.work
+def _simplified(start: Candidate, work: float, scorer: Scorer, task: IslandTask) -> Candidate:
+    limit = scorer.counter.work + work
     return simplify(start, scorer, lambda: scorer.counter.work > limit or task.is_late())
 
 

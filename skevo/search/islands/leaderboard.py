@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 
 from skevo.expression.conversion import to_normal_form
@@ -43,11 +44,11 @@ class Leaderboard:
 
     def review(self, is_late: Callable[[], bool]) -> None:
         """Between rounds: try the curves that suit the champion's columns, and revise the noise."""
-        columns, before = self._columns_for_curves(), self.problem.noise.kind
-        self._add_curves(columns, is_late)
+        choices, before = self._columns_for_curves(), self.problem.noise.kind
+        self._add_curves(choices, is_late)
         self._revise_noise(is_late)
-        if columns and self.problem.noise.kind != before:  # Other starts may now be the best.
-            self._add_curves(columns, is_late)
+        if self.problem.noise.kind != before:  # Other starts may now be the best.
+            self._add_curves(choices, is_late)
             self._revise_noise(is_late)
 
     def candidates(self) -> list[Candidate]:
@@ -72,9 +73,8 @@ class Leaderboard:
         return list(distinct.values())
 
     def starting_points(self) -> list[Sum]:
-        """What the user brought, and the best of the standard curves."""
-        written = (*self.guesses, *self.curves[:MOST_PILOTS])
-        return [*self._incumbents, *(each.formula for each in written)]
+        """What the user brought."""
+        return [*self._incumbents, *(each.formula for each in self.guesses)]
 
     def _revise_noise(self, is_late: Callable[[], bool]) -> None:
         problem, whole = self.problem, self.whole
@@ -120,17 +120,17 @@ class Leaderboard:
     def _add_settled(self, formulas: Iterable[Sum]) -> None:
         self._admit(map(self.scorer.settle, filter(None, map(self.scorer.score, formulas))))
 
-    def _columns_for_curves(self) -> tuple[int, ...]:
-        """All the columns of a narrow table, and then those that the champion uses."""
-        problem, n_inputs = self.problem, self.problem.constraints.space.n_inputs
-        if problem.options.standard_curves and self.scorer.objective.skeleton is None:
-            for columns in (range(n_inputs), sorted(set(inputs_of(self.champion.formula)))):
-                if 0 < len(columns) <= len(COLUMNS) and tuple(columns) not in self._curves_tried:
-                    self._curves_tried.add(tuple(columns))
-                    return tuple(columns)
-        return ()
+    def _columns_for_curves(self) -> list[tuple[int, ...]]:
+        """All the columns of a narrow table, and those that the champion uses; each set once."""
+        n_inputs = self.problem.constraints.space.n_inputs
+        if not self.problem.options.standard_curves or self.scorer.objective.skeleton:
+            return []
+        wanted = {tuple(range(n_inputs)), tuple(sorted(set(inputs_of(self.champion.formula))))}
+        new = sorted(each for each in wanted - self._curves_tried if 0 < len(each) <= len(COLUMNS))
+        self._curves_tried.update(new)
+        return new
 
-    def _add_curves(self, columns: Sequence[int], is_late: Callable[[], bool]) -> None:
+    def _add_curves(self, choices: Iterable[Sequence[int]], is_late: Callable[[], bool]) -> None:
         problem, space = self.problem, self.problem.constraints.space
         rows, likelihood = (
             problem.noise.applied(problem.sample[:CURVE_ROWS]),
@@ -138,7 +138,8 @@ class Leaderboard:
         )
         objective, added = self.scorer.objective, []
         most_weights = min(objective.n_points, objective.n_measurements - 1)
-        for curve in standard_curves(columns, space.n_inputs, problem.origins):
+        curves = (standard_curves(each, space.n_inputs, problem.origins) for each in choices)
+        for curve in chain.from_iterable(curves):
             if is_late():
                 break
             n_weights, champion = len(curve.weight_names or ()), self.champion
