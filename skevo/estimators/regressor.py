@@ -46,7 +46,7 @@ from skevo.search.islands.leaderboard import Leaderboard
 from skevo.search.islands.problem import SAMPLE_ROWS, Problem
 from skevo.search.options import EvolutionOptions, SearchOptions
 from skevo.utils.budget import Budget, StopReason
-from skevo.utils.checks import check_choice, check_real, checked_sigma
+from skevo.utils.checks import check_choice, checked_sigma
 from skevo.utils.progress import progress_bar
 from skevo.utils.seeding import RandomStateLike, draw_seed
 from skevo.utils.threads import reproducible_numerics
@@ -287,10 +287,12 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         sigma : array-like of shape (n_samples,), optional
             The new measurements' known errors. By default they are like the training rows'.
         """
-        check_real(coverage, "coverage", min_val=0, max_val=1, include_boundaries="neither")
         predictions, deviations = self.predict(X, return_std=True)
+        scatter = Scatter(**self._scatter)
+        if np.isnan(scatter.level):
+            raise ValueError("This estimator was saved without its noise level: fit it again.")
         errors = None if sigma is None else checked_sigma(sigma, len(predictions))
-        return Scatter(**self._scatter).interval(predictions, deviations, coverage, errors)
+        return scatter.interval(predictions, deviations, coverage, errors)
 
     def summary(self) -> Summary:
         """The formula, its weights with their errors, the noise and the rivals, for a reader.

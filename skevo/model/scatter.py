@@ -10,6 +10,7 @@ from skevo.fitting.dataset import Dataset, root_mean_square
 from skevo.fitting.likelihoods import StudentT
 from skevo.fitting.noise import GROWING, HEAVY_TAILED, Noise
 from skevo.kernels.instructions import Floats
+from skevo.utils.checks import check_real
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,7 @@ class Scatter:
         self, predictions: Floats, deviations: Floats, coverage: float, sigma: Floats | None
     ) -> tuple[Floats, Floats]:
         """`deviations` are the curve's own; `sigma` takes the place of the fitted noise."""
-        if math.isnan(self.level):
-            raise ValueError("This estimator was saved without its noise level: fit it again.")
+        check_real(coverage, "coverage", min_val=0, max_val=1, include_boundaries="neither")
         noise = self.scale(predictions) if sigma is None else sigma
         of_curve, of_noise = (
             student.isf((1 - coverage) / 2, freedom)

@@ -85,8 +85,9 @@ class Section:
             # The names have been checked, and undefined stretches are left blank.
             warnings.filterwarnings("ignore", "X does not have valid feature names")
             warnings.simplefilter("ignore", UndefinedRowsWarning)
-            _, deviations = estimator.predict(points, return_std=True)
-            interval = estimator.predict_interval(points, coverage)
+            predictions, deviations = estimator.predict(points, return_std=True)
+        scatter = estimator.summary().scatter
+        interval = scatter.interval(predictions, deviations, coverage, sigma=None)
         probable = [
             each
             for each in rivals
@@ -96,7 +97,7 @@ class Section:
         kept = _thinned(len(target), max_points)
         x, measured = inputs[kept, column], target[kept]
         own, moved = formula.evaluate(inputs[kept]), formula.evaluate(held_at(x))
-        stretch = _noise_ratio(estimator.summary().scatter, own, moved)
+        stretch = _noise_ratio(scatter, own, moved)
         residuals = (measured - own) * stretch
         adjusted = moved + residuals if _columns_of(formula) - {column} else measured
         others = set().union(*map(_columns_of, (formula, *probable))) - {column}

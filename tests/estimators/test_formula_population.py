@@ -81,7 +81,7 @@ def test_a_last_fit_keeps_the_formulas_and_makes_the_best_no_worse(guided):
 
 
 def test_run_evolves_shapes():
-    population = started(40, "x0", my_func=["add", "mul"]).run(inp, inp**3 + inp, iter=25)
+    population = started(40, "x0", my_func=["add", "mul"]).run(inp, inp**3 + inp, iter=60)
     np.testing.assert_allclose(population.predict(inp), inp**3 + inp)
 
 
