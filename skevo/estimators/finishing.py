@@ -105,11 +105,11 @@ class Finisher:
         program, probes = assemble(record.base), self.constraints.probes
         if len(self.data) > SAMPLE_ROWS and not self.noise.likelihood.expects_outliers:
             score += self._surprise(record)
+        on_sample = program.evaluate(self.sample.columns)
         if not (candidate.is_exact or self.data.known_deviation):
-            residuals = self.sample.y - program.evaluate(self.sample.columns)
-            score += self.discrepancy.cost(residuals, candidate.dispersion)
+            score += self.discrepancy.cost(self.sample.y - on_sample, candidate.dispersion)
         between = program.evaluate(probes.columns)[: probes.n_inside]
-        values = np.r_[program.evaluate(self.sample.columns), between]
+        values = np.r_[on_sample, between]
         record = with_expected_loss(record, self.sample, self.loss, self.noise)
         return Entry(record, score, record.loss or 0.0, values, is_guess)
 
@@ -136,7 +136,7 @@ class Finisher:
             else:
                 record = record_of(fit.formula, self.names, self.constraints)
             records.append(record)
-            if self._obeys(fit) and not (written and (weights[[*written.positive]] <= 0).any()):
+            if self._obeys(fit) and not (written and written.has_wrong_sign(weights)):
                 return record, True
         return records[0], False
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from skevo.estimators.finishing import Entry, Finisher
+from skevo.expression.vertex import weights_of
 from skevo.fitting.dataset import root_mean_square
 from skevo.model.front import ParetoFront, Rivals
 from skevo.model.tree import FormulaTree
@@ -65,7 +66,7 @@ def _merged(entries: Sequence[Entry], finisher: Finisher) -> list[Entry]:
     y = finisher.sample.y
 
     def precedence(entry: Entry) -> tuple[int, bool, bool, float]:
-        n_weights = len(FormulaTree(entry.record).weights)
+        n_weights = len(weights_of(entry.record.base))
         return n_weights, not entry.is_guess, entry.record.name is None, entry.score
 
     for entry in sorted(entries, key=precedence):

@@ -10,6 +10,7 @@ from skevo.expression.compiling import assemble
 from skevo.expression.operators import fcos, fdev, fmul, fsin, fsub, fsum
 from skevo.expression.vertex import (
     FormulaVertex,
+    columns_of,
     constant_vertex,
     index_of,
     operands,
@@ -40,8 +41,8 @@ def centred(root: FormulaVertex, origins: Mapping[int, float]) -> FormulaVertex:
 
     Those weights must be fitted anew. A column that has a place of its own, as in x - c, stays.
     """
-    used = {index_of(each) for each in root.walk() if each.typeval == "x"}
-    moved = {column for column in used & origins.keys() if _absorbs_a_shift(root, column)}
+    far = columns_of(root) & origins.keys()
+    moved = {column for column in far if _absorbs_a_shift(root, column)}
 
     def shift(vertex: FormulaVertex) -> FormulaVertex:
         if vertex.typeval == "x" and vertex.indexval in moved:

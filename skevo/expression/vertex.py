@@ -89,6 +89,10 @@ def weights_of(root: FormulaVertex) -> dict[int, float]:
     return {index_of(each): value_of(each) for each in root.walk() if each.typeval == "w"}
 
 
+def columns_of(root: FormulaVertex) -> set[int]:
+    return {index_of(each) for each in root.walk() if each.typeval == "x"}
+
+
 def weight_values(root: FormulaVertex) -> list[float]:
     return [value for _, value in sorted(weights_of(root).items())]
 

@@ -154,8 +154,8 @@ def left_out_residuals(program: Program, data: Dataset, likelihood: Likelihood) 
     values = program.values(data.columns)
     residuals = data.y - values[-1]
     scale = row_scales(data, likelihood, residuals, 1.0)
-    basis = factorize(program.differentiate(values, scale)[1], scale * residuals).basis
-    freedom = 1 - np.einsum("ij,ij->j", basis, basis) / data.counts
+    jacobian = factorize(program.differentiate(values, scale)[1], scale * residuals)
+    freedom = 1 - jacobian.leverages / data.counts
     return np.where(freedom > UNDETERMINED, residuals / freedom, np.nan)
 
 

@@ -12,7 +12,14 @@ from collections.abc import Callable
 import numpy as np
 
 from skevo.expression.operators import PERIODIC, fdev, flog, fmul, fpow, fsqrt, fsub, fsum
-from skevo.expression.vertex import FormulaVertex, index_of, operands, value_of, weights_of
+from skevo.expression.vertex import (
+    FormulaVertex,
+    columns_of,
+    index_of,
+    operands,
+    value_of,
+    weights_of,
+)
 from skevo.kernels.instructions import Floats
 
 SCATTER = 1.0  # of the logarithm of a size
@@ -99,12 +106,12 @@ class _Draws:
     def _product(
         self, factors: list[tuple[FormulaVertex, int]], size: Floats, measure: Measure
     ) -> Floats:
-        factors.sort(key=lambda factor: (self._is_scalable(factor[0]), not _varies(factor[0])))
+        factors.sort(key=lambda factor: (self._is_scalable(factor[0]), not columns_of(factor[0])))
         *others, (last, power) = factors
         rest = np.ones((self.count, 1))
         for factor, exponent in others:
             rest = rest * self.values(factor, self.around(1.0), self.at_a_row) ** exponent
-        if _varies(last):
+        if columns_of(last):
             wanted = (size / self.at_a_row(rest)) ** power
             return (
                 rest * self.values(last, wanted, measure if power > 0 else self.at_a_row) ** power
@@ -136,10 +143,6 @@ class _Draws:
 
     def _uniform(self) -> Floats:
         return self.rng.random((self.count, 1))
-
-
-def _varies(vertex: FormulaVertex) -> bool:
-    return any(each.typeval == "x" for each in vertex.walk())
 
 
 def _or_largest(sizes: Floats, values: Floats) -> Floats:

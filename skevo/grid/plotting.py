@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 from skevo.grid.board import EMPTY
 from skevo.grid.names import column_name, label_text, row_name
 from skevo.utils.extras import import_extra
+from skevo.utils.labels import LITERAL_TEXT, literal_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,8 +29,6 @@ MAX_SIDE_FOR_LABELS, MAX_SIDE = 14, 40
 POINTS_PER_INCH = 72
 # How bright red, green and blue look.
 LUMA = (0.299, 0.587, 0.114)
-# Text that comes from labels is never markup.
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 Color = tuple[float, ...]
 
@@ -140,7 +139,7 @@ def _mark_cells(
     for (row, column), code in np.ndenumerate(codes):
         if code != EMPTY:
             ink = "white" if darkness[code] > 0.5 else "black"
-            ax.text(column, row, marks[code], color=ink, size=size, **style, **AS_TYPED)
+            ax.text(column, row, marks[code], color=ink, size=size, **style, **LITERAL_TEXT)
 
 
 def _add_coordinates(ax: "Axes", shape: tuple[int, ...], cell: float) -> None:
@@ -163,18 +162,16 @@ def _add_legend(ax: "Axes", names: list[str], colors: list[Color], height: float
     patches = import_extra("matplotlib.patches", "plot")
     size = FONT_SIZES[len(names) <= MAX_LEGEND_COLORS]
     n_rows = max(height // (1.5 * size), MAX_LEGEND_COLORS)  # Rows are half a line apart.
-    # The texts are set afterwards: a legend may drop labels that begin with an underscore.
-    legend = ax.legend(
+    literal_legend(
+        ax,
         [patches.Patch(facecolor=color) for color in colors],
-        [""] * len(colors),
+        names,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
         fontsize=size,
         ncols=math.ceil(len(names) / n_rows),
     )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, **AS_TYPED)
 
 
 def _fit_figure(ax: "Axes", inches: np.ndarray) -> None:

@@ -41,6 +41,11 @@ class Factorization(NamedTuple):
     explained: Floats
     unexplained: Floats
 
+    @property
+    def leverages(self) -> Floats:
+        """For each row, the share of its own value that the vectors fit."""
+        return np.einsum("ij,ij->j", self.basis, self.basis)
+
 
 def factorize(vectors: Floats, residual: Floats) -> Factorization:
     k = len(vectors)

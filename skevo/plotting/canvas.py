@@ -13,11 +13,11 @@ from skevo.expression.io.text import to_short_text
 from skevo.kernels.instructions import Floats
 from skevo.model.tree import FormulaTree
 from skevo.utils.extras import import_extra
+from skevo.utils.labels import LITERAL_TEXT
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
 GREEN, PURPLE, ORANGE = "#009E73", "#CC79A7", "#E69F00"
-LITERAL_TEXT = {"parse_math": False, "usetex": False}  # A column's name may hold $ or \.
 CURVE_INCHES = (5.0, 3.4)
 
 SHOWN_DIGITS = 3

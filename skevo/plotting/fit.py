@@ -12,6 +12,7 @@ from skevo.model.summary import is_guess
 from skevo.model.tree import FormulaTree
 from skevo.plotting import canvas
 from skevo.plotting.section import Section
+from skevo.utils.labels import LITERAL_TEXT, literal_legend
 
 INCHES = (5.4, 4.6)
 PANEL_HEIGHTS = (3.2, 1)
@@ -136,7 +137,7 @@ class FormulaFitDisplay:
         else:
             ax.set_xscale(section.xscale)
         ax.update_datalim([(section.grid[0], 0), (section.grid[-1], 0)], updatey=False)
-        ax.set_xlabel(section.feature_name, **canvas.LITERAL_TEXT)
+        ax.set_xlabel(section.feature_name, **LITERAL_TEXT)
 
     def _draw_fit(self, line_kw: dict[str, Any]) -> None:
         ax, section = self.ax_, self.section
@@ -203,13 +204,11 @@ class FormulaFitDisplay:
     def _draw_legend(self) -> Any:
         artists = [self.points_, self.line_, *self.rival_lines_, self.band_, self.interval_]
         shown = [each for each in artists if each.get_visible()]
-        # Labels are filled in afterwards, since matplotlib hides those that start with "_".
-        legend = self.ax_.legend(
-            shown, [""] * len(shown), loc="best", fontsize="small", labelspacing=0.35
+        labels = [each.get_label() for each in shown]
+        legend = literal_legend(
+            self.ax_, shown, labels, loc="best", fontsize="small", labelspacing=0.35
         )
         legend.get_frame().set_linewidth(0.5)  # Unframed, its dot would pass for a measurement.
-        for text, artist in zip(legend.get_texts(), shown, strict=True):
-            text.set(text=artist.get_label(), **canvas.LITERAL_TEXT)
         return legend
 
     def _make_room_for(self, legend: Any) -> None:
@@ -267,7 +266,7 @@ def _panel_below(ax: Any) -> Any:
 
 def _set_up_y_axis(ax: Any, label: str, view: Limits) -> None:
     ax.set_ylim(view)
-    ax.set_ylabel(label, **canvas.LITERAL_TEXT)
+    ax.set_ylabel(label, **LITERAL_TEXT)
     ax.spines[["top", "right"]].set_visible(False)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from skevo.expression.vertex import index_of
+from skevo.expression.vertex import columns_of
 from skevo.kernels.instructions import Floats
 from skevo.model.scatter import Scatter
 from skevo.model.tree import FormulaTree, checked_pair
@@ -99,8 +99,8 @@ class Section:
         own, moved = formula.evaluate(inputs[kept]), formula.evaluate(held_at(x))
         stretch = _noise_ratio(scatter, own, moved)
         residuals = (measured - own) * stretch
-        adjusted = moved + residuals if _columns_of(formula) - {column} else measured
-        others = set().union(*map(_columns_of, (formula, *probable))) - {column}
+        adjusted = moved + residuals if columns_of(formula.base) - {column} else measured
+        others = set().union(*(columns_of(each.base) for each in (formula, *probable))) - {column}
         return cls(
             formula,
             names[column],
@@ -123,14 +123,10 @@ class Section:
         )
 
 
-def _columns_of(formula: FormulaTree) -> set[int]:
-    return {index_of(each) for each in formula.base.walk() if each.typeval == "x"}
-
-
 def _position(feature: str | int | None, formula: FormulaTree) -> int:
     names = formula.feature_names
     if feature is None:
-        return min(_columns_of(formula), default=0)
+        return min(columns_of(formula.base), default=0)
     if isinstance(feature, str):
         check_choice(feature, "feature", names)
         return names.index(feature)

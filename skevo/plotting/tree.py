@@ -10,6 +10,7 @@ from skevo.expression.vertex import FormulaVertex, index_of
 from skevo.model.tree import FormulaTree
 from skevo.plotting import canvas
 from skevo.plotting.tree_layout import Subtree, lay_out
+from skevo.utils.labels import LITERAL_TEXT
 
 POINTS_PER_INCH = 72
 FONT_POINTS = 11.0
@@ -89,7 +90,7 @@ class FormulaTreeDisplay:
         self, tree: Subtree, x: float, y: float, labels: dict[FormulaVertex, str], points: float
     ) -> None:
         stroke = {"color": canvas.GREY, "linewidth": 0.08 * points}
-        label = self.ax_.text(x, y, labels[tree.vertex], size=points, **canvas.LITERAL_TEXT)
+        label = self.ax_.text(x, y, labels[tree.vertex], size=points, **LITERAL_TEXT)
         label.set(ha="center", va="center", in_layout=False)
         label.set_bbox({"boxstyle": f"round,pad={PADDING}", **stroke})
         label.get_bbox_patch().set_facecolor(FILLS[tree.vertex.typeval])

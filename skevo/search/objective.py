@@ -262,8 +262,8 @@ class Objective:
         Among all the shapes of a search, one can always be bent to meet an outlier. That proves
         nothing and ruins predictions, so such a row is charged as a miss, at most a constant's.
         """
-        basis, data = linearization.jacobian.basis, self._data
-        freedom = 1 - np.einsum("ij,ij->j", basis, basis) / data.counts
+        data = self._data
+        freedom = 1 - linearization.jacobian.leverages / data.counts
         if not (alone := freedom < LEAST_FREEDOM).any():
             return 0.0
         variance = linearization.fit.misfit / data.n_measurements

@@ -14,7 +14,13 @@ from skevo.expression.compiling import assemble
 from skevo.expression.normal_form import Call, Input, Sum, Term
 from skevo.expression.numbers import ZERO, Constant
 from skevo.expression.operators import PERIODIC
-from skevo.expression.vertex import FormulaVertex, in_reading_order, index_of, weights_of
+from skevo.expression.vertex import (
+    FormulaVertex,
+    columns_of,
+    in_reading_order,
+    index_of,
+    weights_of,
+)
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.search.constraints.units import TARGET, Units, is_pure
@@ -73,7 +79,7 @@ def written_weight_units(tree: FormulaVertex, units: Units) -> tuple[str, ...] |
                 if name == "sqrt"
                 else parts[0] + (1 if name == "mul" else -1) * parts[1]
             )
-        if name == "pow" and not any(each.typeval == "x" for each in vertex.children[1].walk()):
+        if name == "pow" and not columns_of(vertex.children[1]):
             equations.append(parts[1])
             exponent = assemble(in_reading_order(vertex.children[1]))
             return parts[0] * exponent.evaluate(Columns.of(np.zeros((1, 1))))[0]

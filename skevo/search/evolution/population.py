@@ -78,7 +78,7 @@ class Population:
         self.sort(by_complexity=self.rng.random() < options.alg_probMoo)
         parents = self.members[: max(1, round(len(self.members) * (1 - options.cull_ratio)))]
         n_elite = math.ceil(self.size * options.elite_ratio)
-        elite = sorted(self.members, key=lambda member: (member.rank, member.score))[:n_elite]
+        elite = self.members[:n_elite]
         self.n_generations += 1
         self.evaluator.begin_generation(self.members)
         if self.guide:

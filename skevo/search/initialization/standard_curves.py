@@ -10,7 +10,7 @@ from pathlib import Path
 from skevo.expression.io.parsing import parse
 from skevo.expression.readable import centred
 from skevo.expression.skeleton import with_inputs
-from skevo.expression.vertex import FormulaVertex
+from skevo.expression.vertex import FormulaVertex, columns_of
 from skevo.search.scoring.scorer import Written
 
 CURVES_FILE = Path(__file__).with_suffix(".txt")
@@ -26,7 +26,7 @@ def catalogue() -> dict[int, list[Written]]:
     for name, use, text, positive in ([part.strip() for part in line.split("|")] for line in lines):
         tree, names = parse(text, COLUMNS, ())
         indexes = tuple(map(names.index, positive.split()))
-        n_columns = len({each.indexval for each in tree.walk() if each.typeval == "x"})
+        n_columns = len(columns_of(tree))
         places = tuple(i for i, each in enumerate(names) if each.startswith(PLACES))
         curve = Written(tree, tuple(names), -math.log(float(use)), name, indexes, places)
         curves.setdefault(n_columns, []).append(curve)

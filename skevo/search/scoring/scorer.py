@@ -15,6 +15,7 @@ from skevo.expression.numbers import ONE, Constant, constant
 from skevo.expression.vertex import FormulaVertex, weights_of
 from skevo.fitting.evidence import sensitivities
 from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats
 from skevo.search.constraints.check import Constraints
 from skevo.search.fit import Fit, Linearization
 from skevo.search.objective import FULL_STEPS, Objective
@@ -46,6 +47,9 @@ class Written:
     @property
     def is_guess(self) -> bool:
         return self.name is None
+
+    def has_wrong_sign(self, weights: Floats) -> bool:
+        return bool((weights[[*self.positive]] <= 0).any())
 
 
 @dataclass(frozen=True)
@@ -160,10 +164,7 @@ class Scorer:
         tolerance, written = NEGLIGIBLE_ROWS / self.n_measurements, None
         if isinstance(model, Written):
             fit = objective.fit_as_written(model.tree, model.positive, max_steps, tolerance)
-            if (
-                not (fit and fit.tree)
-                or (fit.compiled.program.weights[[*model.positive]] <= 0).any()
-            ):
+            if not (fit and fit.tree) or model.has_wrong_sign(fit.compiled.program.weights):
                 return None
             written = replace(model, tree=fit.tree)
         else:
