@@ -136,14 +136,10 @@ class Finisher:
             else:
                 record = record_of(fit.formula, self.names, self.constraints)
             records.append(record)
-            if self._obeys(fit) and not (written and written.has_wrong_sign(weights)):
+            has_wrong_sign = written and written.has_wrong_sign(weights)
+            if self.constraints.allows(fit, len(self.sample)) and not has_wrong_sign:
                 return record, True
         return records[0], False
-
-    def _obeys(self, fit: Fit) -> bool:
-        monotonic = self.constraints.monotonic
-        is_allowed = self.constraints.penalty(fit, len(self.sample)) < math.inf
-        return is_allowed and (not monotonic or monotonic.holds(fit.compiled))
 
     def _centred(self, candidate: Candidate) -> Written | None:
         """A found formula in time since a nearby origin, if that is the same curve."""

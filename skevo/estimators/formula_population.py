@@ -24,8 +24,9 @@ from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
+from skevo.model.inputs import checked_pair, default_names
 from skevo.model.measuring import measured
-from skevo.model.tree import FormulaTree, checked_pair, default_names
+from skevo.model.tree import FormulaTree
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.space import (
     DEFAULT_MAX_COMPLEXITY,

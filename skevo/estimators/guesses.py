@@ -13,7 +13,8 @@ from skevo.expression.io.parsing import parse
 from skevo.expression.normal_form import Sum
 from skevo.expression.numbers import TWO, Constant
 from skevo.fitting.starts import best_start, narrowed
-from skevo.model.tree import FormulaTree, default_names
+from skevo.model.inputs import default_names
+from skevo.model.tree import FormulaTree
 from skevo.search.islands.problem import Problem
 from skevo.search.objective import FULL_STEPS
 from skevo.search.scoring.scorer import Written

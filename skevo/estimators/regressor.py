@@ -25,13 +25,12 @@ from skevo.fitting.noise import KNOWN, Noise
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
 from skevo.model.front import Rivals
+from skevo.model.inputs import default_names
 from skevo.model.scatter import Scatter
 from skevo.model.summary import Summary
-from skevo.model.tree import FormulaTree, default_names
+from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.search.constraints.check import Constraints
-from skevo.search.constraints.monotonicity import Monotonic
-from skevo.search.constraints.probes import Box, Probes
 from skevo.search.constraints.space import (
     DEFAULT_MAX_COMPLEXITY,
     DEFAULT_OPERATORS,
@@ -404,13 +403,10 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
             max_nesting=LARGEST_MAX_NESTING if self.max_nesting is None else self.max_nesting,
             exponents=self.exponents,
         )
-        box = Box.around(data.X, sample.X)
         units = Units.parse(self.units, self.target_units, names)
-        return Constraints(
-            space,
-            units,
-            Monotonic.parse(self.monotonic_cst, names, box),
-            Probes(sample.X, (sample.y.min(), sample.y.max()), box),
+        target_range = sample.y.min(), sample.y.max()
+        return Constraints.over(
+            data.X, sample.X, target_range, space, units, self.monotonic_cst, names
         )
 
     def _check_running_parameters(self) -> None:

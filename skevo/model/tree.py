@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sympy
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array, check_consistent_length, check_scalar, column_or_1d
+from sklearn.utils import check_scalar
 
 from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_normal_form, to_vertex
@@ -23,25 +23,18 @@ from skevo.expression.vertex import (
     index_of,
     is_too_large,
     weight_values,
-    with_values,
 )
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.last_fit import jacobian_blocks, last_fit
+from skevo.fitting.last_fit import jacobian_blocks
 from skevo.fitting.likelihoods import LossLike
-from skevo.fitting.noise import Noise
-from skevo.fitting.starts import best_start, narrowed
 from skevo.kernels.instructions import Floats
-from skevo.kernels.program import Columns, Program, compile_kernels
+from skevo.kernels.program import Columns, Program
 from skevo.model import record as storage
-from skevo.model.measuring import measured
+from skevo.model.inputs import checked_inputs, checked_pair
 from skevo.model.record import Record
-from skevo.utils.threads import reproducible_numerics
+from skevo.model.refitting import refitted
 
 SHOWN_DIGITS = 6
-
-
-def default_names(n_columns: int) -> tuple[str, ...]:
-    return tuple(f"x{i}" for i in range(n_columns))
 
 
 class FormulaTree:
@@ -210,20 +203,8 @@ class FormulaTree:
             As for `SymbolicRegressor`, except that "auto" is the squared error.
         """
         check_scalar(iterfit, "iterfit", Integral, min_val=1)
-        compile_kernels()
         data = Dataset.of(*self._checked_pair(X, y), sample_weight, sigma)
-        noise = Noise.stated(loss, data)
-        with reproducible_numerics():
-            start = best_start(self.base, data, noise.likelihood, iterfit)
-            start, likelihood = narrowed(start, data, noise.likelihood, iterfit)
-            program = assemble(start)
-            last_fit(program, data, likelihood, iterfit)
-            base = with_values(start, program.weights.tolist())
-            record = replace(self._record, base=base, expected_loss=None, probability=None)
-            record = measured(record, data, likelihood, Noise(likelihood))
-        if record.loss == math.inf:
-            raise ValueError(f"No weights were found that define {self} on every row.")
-        return self._become(**vars(record))
+        return self._become(**vars(refitted(self._record, data, loss, iterfit)))
 
     def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:
         """The mean squared error on these rows."""
@@ -298,23 +279,3 @@ class FormulaTree:
 
     def _checked_pair(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         return checked_pair(X, y, self.feature_names)
-
-
-def checked_inputs(X: Any, names: Sequence[str]) -> Floats:
-    """X as a float64 table with one column a name; a vector is one column."""
-    given = list(getattr(X, "columns", ()))
-    is_named = given and all(isinstance(name, str) for name in given)
-    if is_named and given != list(names) and tuple(names) != default_names(len(names)):
-        raise ValueError(f"The feature names should be {list(names)}, in that order; got {given}.")
-    X = check_array(X, dtype=np.float64, ensure_2d=False, input_name="X")
-    X = X.reshape(len(X), -1)
-    if X.shape[1] != len(names):
-        raise ValueError(f"X has {X.shape[1]} features, but the formula expects {len(names)}.")
-    return X
-
-
-def checked_pair(X: ArrayLike, y: ArrayLike, names: Sequence[str]) -> tuple[Floats, Floats]:
-    inputs = checked_inputs(X, names)
-    target = column_or_1d(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
-    check_consistent_length(inputs, target)
-    return inputs, target

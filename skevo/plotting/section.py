@@ -11,8 +11,9 @@ from sklearn.utils import check_scalar
 
 from skevo.expression.vertex import columns_of
 from skevo.kernels.instructions import Floats
+from skevo.model.inputs import checked_pair
 from skevo.model.scatter import Scatter
-from skevo.model.tree import FormulaTree, checked_pair
+from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning
 from skevo.plotting import canvas
 from skevo.utils.checks import check_choice, checked_sigma

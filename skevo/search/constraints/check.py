@@ -5,8 +5,9 @@ stays possible where it makes the fit far better, as in a law that really has on
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from skevo.search.constraints.dimensional_analysis import (
     unit_bearing_weights,
 )
 from skevo.search.constraints.monotonicity import Monotonic
-from skevo.search.constraints.probes import Probes
+from skevo.search.constraints.probes import Box, Probes
 from skevo.search.constraints.space import Space
 from skevo.search.constraints.units import Units
 from skevo.search.fit import Fit, doubt
@@ -46,6 +47,27 @@ class Constraints:
     units: Units | None = None
     monotonic: Monotonic | None = None
     probes: Probes | None = None
+
+    @classmethod
+    def over(
+        cls,
+        X: Floats,
+        sample: Floats,
+        target_range: tuple[float, float],
+        space: Space,
+        units: Units | None,
+        monotonic_cst: Any,
+        names: Sequence[str],
+    ) -> "Constraints":
+        """With the checks of shape, over the box that holds all rows."""
+        box = Box.around(X, sample)
+        probes = Probes(sample, target_range, box)
+        return cls(space, units, Monotonic.parse(monotonic_cst, names, box), probes)
+
+    def allows(self, fit: Fit, n_rows: float) -> bool:
+        """The thorough check, for the formulas that users see."""
+        is_allowed = self.penalty(fit, n_rows) < math.inf
+        return is_allowed and (not self.monotonic or self.monotonic.holds(fit.compiled))
 
     def penalty(self, fit: Fit, n_rows: float) -> float:
         """Infinite for a formula that is refused."""
