@@ -25,6 +25,26 @@ OUTLIER_DEVIATIONS = 5.0
 LEAST_INLIERS = 0.7
 
 
+@dataclass
+class GrowingNoise(Likelihood):
+    """Fitted with the rows' `sizes`, and judged by the extended quasi-likelihood of Nelder and
+    Pregibon (1987), for a variance proportional to prediction**2 + floor**2.
+
+    With the sizes alone, predicting a tenth of y would be mild where the scatter is as large as y.
+    """
+
+    floor: float
+
+    def profiled(self, data: Dataset, residuals: Floats) -> float | None:
+        y, r = data.y / self.floor, residuals / self.floor
+        mean = y - r
+        angle = np.arctan2(r, 1 + y * mean)
+        deviance = 2 * y * angle - np.log1p(r * (y + mean) / (1 + mean**2))
+        widening = np.average(np.log(np.hypot(y, 1) / data.sizes), weights=data.counts)
+        variance = np.average(np.abs(deviance), weights=data.weights) * np.exp(2 * widening)
+        return float(variance) * self.floor**2
+
+
 @dataclass(frozen=True)
 class Noise:
     """A likelihood and, for growing noise, a deviation proportional to hypot(pilot, floor).
@@ -63,7 +83,8 @@ class Noise:
             spread = root_mean_square(noisy.root_weights * (data.y - predictions))
             return float(np.log(spread) + np.average(np.log(noisy.sizes), weights=data.counts))
 
-        return cls(Likelihood(), GROWING, pilot, min(floors(predictions), key=cost))
+        floor = min(floors(predictions), key=cost)
+        return cls(GrowingNoise(floor), GROWING, pilot, floor)
 
     @classmethod
     def heavy_tailed(cls, data: Dataset, pilot: FormulaVertex) -> "Noise":

@@ -19,6 +19,7 @@ from skevo.expression.vertex import FormulaVertex, operation, with_values
 from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
 from skevo.fitting.evidence import Residuals, log_evidence
 from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.noise import GrowingNoise
 from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, factorize
@@ -105,7 +106,7 @@ class Objective:
     @property
     def is_least_squares(self) -> bool:
         """Whether the working target is the whole truth about this objective."""
-        return self.skeleton is None and type(self._likelihood) is Likelihood
+        return self.skeleton is None and type(self._likelihood) in (Likelihood, GrowingNoise)
 
     @property
     def n_points(self) -> int:
