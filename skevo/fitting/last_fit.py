@@ -1,20 +1,22 @@
-"""The last fit of the weights, by `scipy.optimize` on all rows, and their covariance.
+"""The last fit of the weights, by `scipy.optimize` on all rows, and whether it converged.
 
 SciPy sees the rows only through the QR factors of the Jacobian, built block by block. Those give
 the same steps as the full Jacobian, in memory that does not grow with the table.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import least_squares
 
-from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import row_scales, total_loss
+from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, Program, factorize
 
@@ -22,6 +24,11 @@ BLOCK_ROWS = 512
 SMOOTHING = 1e-3  # of a loss's kink, as a share of the median residual
 LEAST_SMOOTHING = 1e-12  # as a share of the mean one, for a fit that is exact on most rows
 TOLERANCE = 1e-10  # of the relative change in the loss
+CONVERGED = 1e-6  # the share of the loss that further steps may still gain
+AT_A_KINK = 1e-4  # the same where they gain slowly
+TRIAL_EVALUATIONS = 20
+ROUNDING = 1e-15  # of a weight
+EXACT = 1e-12  # of y
 UNDETERMINED = 1e-11  # a weight whose column has less than this share of its own
 # A loss that is steeper than a square can promise a larger fall than its own value.
 NON_QUADRATIC_HEADROOM = 4.0
@@ -34,7 +41,7 @@ def jacobian_blocks(program: Program, X: Floats, adjoint: Floats) -> Iterator[tu
         yield rows, program.differentiate(program.values(Columns.of(X[rows])), adjoint[rows])[1]
 
 
-def _smoothing(likelihood: Likelihood, residuals: Floats) -> float:
+def kink_smoothing(likelihood: Likelihood, residuals: Floats) -> float:
     """A loss smooths by the mean residual, which gross outliers would make far too coarse."""
     if likelihood.is_quadratic or not residuals.any():
         return SMOOTHING
@@ -42,7 +49,7 @@ def _smoothing(likelihood: Likelihood, residuals: Floats) -> float:
     return max(SMOOTHING * np.median(sizes[:BLOCK_ROWS]) / sizes.mean(), LEAST_SMOOTHING)
 
 
-def _factorize_all(program: Program, X: Floats, scale: Floats, residuals: Floats) -> Factorization:
+def factorize_all(program: Program, X: Floats, scale: Floats, residuals: Floats) -> Factorization:
     triangles, shares = [], []
     for rows, jacobian in jacobian_blocks(program, X, scale):
         block = factorize(jacobian, scale[rows] * residuals[rows])
@@ -51,7 +58,7 @@ def _factorize_all(program: Program, X: Floats, scale: Floats, residuals: Floats
     return factorize(np.vstack(triangles).T, np.concatenate(shares))
 
 
-def _inverse(factors: Factorization, ignoring_undetermined: bool) -> Floats:
+def inverse_factor(factors: Factorization, ignoring_undetermined: bool = False) -> Floats:
     """F such that F @ F.T inverts J.T @ J, over the weights that the data determine."""
     known = np.diag(factors.triangle) > UNDETERMINED
     inverse = np.zeros_like(factors.triangle)
@@ -68,23 +75,35 @@ class _LeastSquares:
     def __init__(self, program: Program, data: Dataset, likelihood: Likelihood) -> None:
         self.program, self.data, self.likelihood = program, data, likelihood
         self.origin = program.weights.copy()
+        is_amplitude = program.roles & (op.AMPLITUDE | op.LINEAR) == op.AMPLITUDE
+        self.by_factors = is_amplitude & (self.origin != 0)
         self.factors = lru_cache(1)(self._factors)
         total, factors = self.factors(self.origin.tobytes())
         self.unit = math.sqrt(total)
         # In these coordinates a unit step changes the residuals by their own size.
-        self.directions = _inverse(factors, ignoring_undetermined=True) * self.unit
+        self.directions = inverse_factor(factors, ignoring_undetermined=True) * self.unit
 
     def _factors(self, weights: bytes) -> tuple[float, Factorization]:
         data = self.data
         self.program.weights[:] = np.frombuffer(weights)
         predictions = self.program.evaluate(data.columns)
         residuals = data.y - predictions
-        scale = row_scales(data, self.likelihood, residuals, _smoothing(self.likelihood, residuals))
+        scale = row_scales(
+            data, self.likelihood, residuals, kink_smoothing(self.likelihood, residuals)
+        )
         total = total_loss(data, self.likelihood, predictions)
-        return total, _factorize_all(self.program, data.X, scale, residuals)
+        return total, factorize_all(self.program, data.X, scale, residuals)
 
     def weights(self, step: Floats) -> Floats:
-        return self.origin + self.directions @ step
+        return np.where(
+            self.by_factors, self.origin * self._growths(step), self.origin + self.directions @ step
+        )
+
+    def _growths(self, step: Floats) -> Floats:
+        """Of the weights that move by factors; 1 for the others."""
+        logarithms = np.zeros(len(step))
+        np.divide(self.directions @ step, self.origin, logarithms, where=self.by_factors)
+        return np.exp(logarithms)
 
     def residuals(self, step: Floats) -> Floats:
         total, factors = self.factors(self.weights(step).tobytes())
@@ -95,7 +114,11 @@ class _LeastSquares:
 
     def jacobian(self, step: Floats) -> Floats:
         factors = self.factors(self.weights(step).tobytes())[1]
-        slopes = (factors.triangle * factors.lengths) @ self.directions / self.unit
+        slopes = (
+            (factors.triangle * (factors.lengths * self._growths(step)))
+            @ self.directions
+            / self.unit
+        )
         if not np.isfinite(slopes).all():  # At the edge of float64's range; no slope ends the fit.
             slopes = np.zeros_like(slopes)
         return np.vstack([slopes, np.zeros(len(step))])
@@ -120,30 +143,22 @@ def last_fit(program: Program, data: Dataset, likelihood: Likelihood, max_evalua
         program.weights[:] = problem.origin
 
 
-def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -> Floats:
-    """F such that F @ F.T is the weights' covariance; infinite if the rows cannot tell.
-
-    This is Huber's formula for M-estimators, which for squared error is `curve_fit`'s.
-    """
-    n, k = data.n_measurements, len(program.roles)
-    if not k or (n <= k and not data.known_deviation):
-        return np.full((k, k), np.inf)
-    residuals = data.y - program.evaluate(data.columns)
-
-    def slope(at: Floats) -> Floats:
-        return at * likelihood.root_weights(data.y, at, _smoothing(likelihood, at)) ** 2
-
-    if likelihood.is_quadratic:
-        scale = row_scales(data, likelihood, residuals)
-        spread = root_mean_square(scale * residuals)
-    else:
-        scale = data.root_weights
-        spread = root_mean_square(scale * slope(residuals)) / _mean_curvature(slope, residuals)
-    inverse = _inverse(
-        _factorize_all(program, data.X, scale, residuals), ignoring_undetermined=False
-    )
-    deviation = data.known_deviation or spread * math.sqrt(len(data) / (n - k))
-    return inverse * (deviation if np.isfinite(inverse).all() else 1)
+def has_converged(program: Program, data: Dataset, likelihood: Likelihood) -> bool:
+    """Whether the weights are at a minimum, and one that the rows determine unless it is exact."""
+    if not len(program.roles):
+        return True
+    trial = replace(program, numbers=program.numbers.copy())
+    total, factors = _LeastSquares(trial, data, likelihood).factors(program.weights.tobytes())
+    rounding = np.sum((ROUNDING * factors.lengths * program.weights) ** 2)
+    if not np.isfinite(inverse_factor(factors)).all():
+        return total <= total_loss(data, likelihood, data.y * (1 + EXACT))
+    if factors.explained @ factors.explained <= CONVERGED * total + rounding:
+        return True  # A Gauss-Newton step promises nothing.
+    if likelihood.is_quadratic and not np.isin(program.code[:, 0], (op.ABS, op.WHERE)).any():
+        return False
+    # At a kink of the loss or the formula the slope need not vanish, so try whether a step helps.
+    last_fit(trial, data, likelihood, TRIAL_EVALUATIONS)
+    return total_loss(data, likelihood, trial.evaluate(data.columns)) >= total * (1 - AT_A_KINK)
 
 
 def left_out_residuals(program: Program, data: Dataset, likelihood: Likelihood) -> Floats:
@@ -157,10 +172,3 @@ def left_out_residuals(program: Program, data: Dataset, likelihood: Likelihood) 
     jacobian = factorize(program.differentiate(values, scale)[1], scale * residuals)
     freedom = 1 - jacobian.leverages / data.counts
     return np.where(freedom > UNDETERMINED, residuals / freedom, np.nan)
-
-
-def _mean_curvature(slope: Callable[[Floats], Floats], residuals: Floats) -> float:
-    # A kink has no curvature but on average, so difference over a kernel density's bandwidth.
-    width = np.median(np.abs(residuals)) * len(residuals) ** -0.2
-    curvature = np.mean(slope(residuals + width) - slope(residuals - width)) / (2 * width)
-    return float(curvature) if curvature > 0 else math.inf

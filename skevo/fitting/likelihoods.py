@@ -202,18 +202,25 @@ class SlopedError(Likelihood):
 
 
 class UserLoss(Likelihood):
-    """A function of (y_true, y_pred), whose gradient is taken by differences."""
+    """A function of (y_true, y_pred), whose gradient is taken by differences.
+
+    Its terms may cancel, as those of a Poisson loss on large counts do. So residuals below the
+    share `resolution` of y, whose loss would be mostly rounding, get theirs by extrapolation.
+    """
 
     is_quadratic = False
-    LEAST_RESIDUAL = 1e-6  # of y; the difference over a smaller one would be lost in rounding
+    RESOLUTIONS = tuple(np.geomspace(1e-12, 1e-4, 9).tolist())
+    RESOLVED_CHANGE = 1e-3  # of a residual
+    PROBED_ROWS = 512
     DIFFERENCE_STEP = 1e-4  # as a share of the residual
 
     def __init__(self, function: LossFunction, y: Floats) -> None:
         self.function = function
-        # Towards and past the mean, by steps too short to leave the range of y far behind.
-        steps = 0.05 * (np.mean(y) - y)
         with np.errstate(all="ignore"):
-            near, far, back = (self.excess(y, y + share * steps) for share in (1, 2, -1))
+            self.resolution = self._resolution(y[: self.PROBED_ROWS])
+            # Towards and past the mean, by steps too short to leave the range of y far behind.
+            steps = self._resolved(y, 0.05 * (np.mean(y) - y))
+            near, far, back = (self._rise(y, y + share * steps) for share in (1, 2, -1))
             slack = 1e-9 * (np.abs(self.per_row(y, y)) + np.abs(far))
             if np.any(near < -slack) or np.any(back < -slack):
                 raise ValueError(
@@ -232,11 +239,33 @@ class UserLoss(Likelihood):
         return losses
 
     def excess(self, y: Floats, predictions: Floats) -> Floats:
+        errors = predictions - y
+        resolved = self._resolved(y, errors)
+        is_small = resolved != errors
+        rise = self._rise(y, np.where(is_small, y + resolved, predictions))
+        rise[is_small] *= (errors[is_small] / resolved[is_small]) ** self.degree
+        return np.maximum(rise, 0)
+
+    def _rise(self, y: Floats, predictions: Floats) -> Floats:
         return self.per_row(y, predictions) - np.nan_to_num(self.per_row(y, y), posinf=0, neginf=0)
+
+    def _resolved(self, y: Floats, errors: Floats) -> Floats:
+        return np.copysign(np.maximum(np.abs(errors), self.resolution * np.abs(y)), errors)
+
+    def _resolution(self, y: Floats) -> float:
+        """The least relative error at which the loss never falls if the error grows a little."""
+        for share in self.RESOLUTIONS:
+            near, far = (
+                self.per_row(y, y * (1 + share * growth))
+                for growth in (1, 1 + self.RESOLVED_CHANGE)
+            )
+            if not np.any((far <= near) & (y != 0)):
+                break
+        return share
 
     def root_weights(self, y: Floats, residuals: Floats, smoothing: float) -> Floats:
         size = np.abs(residuals)
-        least = self.LEAST_RESIDUAL * np.abs(y).max() + TINY
+        least = self.resolution * np.abs(y).max() + TINY
         smoothed = np.copysign(np.maximum(size, smoothing * size.mean() + least), residuals)
         step = np.maximum(self.DIFFERENCE_STEP * np.abs(smoothed), least / 2)
         rise = self.per_row(y, y - smoothed - step) - self.per_row(y, y - smoothed + step)

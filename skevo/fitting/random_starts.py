@@ -7,7 +7,7 @@ That is the self-start of every standard curve, and of any formula that a user w
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -20,8 +20,10 @@ from skevo.expression.vertex import (
     value_of,
     weights_of,
 )
+from skevo.fitting.bounds import Bounds
 from skevo.kernels.instructions import Floats
 
+START_ROWS = 512  # that starts are drawn from and tried on
 SCATTER = 1.0  # of the logarithm of a size
 EXPONENT_SCATTER = 0.7
 FLIPPED_SHARE = 0.25  # People write a formula so that most of its weights are positive.
@@ -30,9 +32,22 @@ FLIPPED_SHARE = 0.25  # People write a formula so that most of its weights are p
 Measure = Callable[[Floats], Floats]
 
 
-def random_starts(root: FormulaVertex, X: Floats, y_size: float, count: int) -> Floats:
-    """An array of shape (count, n_weights). Some starts may be undefined on the rows."""
-    draws = _Draws(X, count)
+def random_starts(
+    root: FormulaVertex,
+    X: Floats,
+    y_size: float,
+    count: int,
+    rng: np.random.Generator,
+    bounds: Bounds | None = None,
+    kept: Mapping[int, float] | None = None,
+    sweeps: Mapping[FormulaVertex, Floats] | None = None,
+) -> Floats:
+    """An array of shape (count, n_weights). Some starts may be undefined on the rows.
+
+    The weights in `kept` are not drawn. A wave in `sweeps` covers one of those angles over X.
+    """
+    draws = _Draws(X, count, rng, bounds, sweeps or {})
+    draws.weights = {index: np.full((count, 1), value) for index, value in (kept or {}).items()}
     draws.values(root, draws.around(y_size), draws.at_a_row)
     weights = [draws.weights[index] for index in range(len(weights_of(root)))]
     return np.hstack(weights) if weights else np.zeros((count, 0))
@@ -41,8 +56,15 @@ def random_starts(root: FormulaVertex, X: Floats, y_size: float, count: int) -> 
 class _Draws:
     """Walks a tree once for all starts, choosing each weight when it is first met."""
 
-    def __init__(self, X: Floats, count: int) -> None:
-        self.X, self.count, self.rng = X, count, np.random.default_rng(0)
+    def __init__(
+        self,
+        X: Floats,
+        count: int,
+        rng: np.random.Generator,
+        bounds: Bounds | None,
+        sweeps: Mapping[FormulaVertex, Floats],
+    ) -> None:
+        self.X, self.count, self.rng, self.bounds, self.sweeps = X, count, rng, bounds, sweeps
         self.weights: dict[int, Floats] = {}
 
     def values(self, vertex: FormulaVertex, size: Floats, measure: Measure) -> Floats:
@@ -53,7 +75,7 @@ class _Draws:
             return np.full((self.count, 1), value_of(vertex))
         if vertex.func is None:
             signs = np.where(self._uniform() < FLIPPED_SHARE, -1, 1)
-            return self.weights.setdefault(index_of(vertex), signs * size)
+            return self._chosen(index_of(vertex), signs * size)
         if vertex.func in (fsum, fsub):
             return self._sum(list(operands(vertex, fsum, fsub)), size, measure)
         if vertex.func in (fmul, fdev):
@@ -62,7 +84,7 @@ class _Draws:
             return self._power(vertex, size)
         size, measure = self.around(1.0), self.at_a_row if vertex.func is flog else self._rise
         if vertex.func in PERIODIC:
-            size, measure = self._radians(), lambda each: np.ptp(each, axis=1, keepdims=True)
+            size, measure = self._radians(vertex), lambda each: np.ptp(each, axis=1, keepdims=True)
         return vertex.func(*(self.values(each, size, measure) for each in vertex.children))
 
     def around(self, size: Floats | float, scatter: float = SCATTER) -> Floats:
@@ -74,8 +96,25 @@ class _Draws:
     def _rise(self, values: Floats) -> Floats:
         return _or_largest(self._one_of(values) - self._one_of(values), values)
 
-    def _radians(self) -> Floats:
+    def _chosen(self, index: int, wanted: Floats) -> Floats:
+        if index not in self.weights:
+            self.weights[index] = self._within_bounds(index, wanted)
+        return self.weights[index]
+
+    def _within_bounds(self, index: int, wanted: Floats) -> Floats:
+        """Draws that miss are mirrored at the bound, or if that misses too, spread between both."""
+        if self.bounds is None:
+            return wanted
+        low, high = self.bounds.low[index], self.bounds.high[index]
+        mirrored = 2 * np.clip(wanted, low, high) - wanted
+        share = self._uniform()
+        between = low * (high / low) ** share if low * high > 0 else low + (high - low) * share
+        return np.where((low <= mirrored) & (mirrored <= high), mirrored, between)
+
+    def _radians(self, wave: FormulaVertex) -> Floats:
         """Up to the Nyquist limit of even rows, beyond which a wave is an alias of a slower one."""
+        if len(sweeps := self.sweeps.get(wave, np.zeros(0))):
+            return self.rng.choice(sweeps, (self.count, 1))
         most = math.pi * max(len(np.unique(self.X, axis=0)) - 1, 1)
         spread = (self.rng.permutation(self.count)[:, None] + self._uniform()) / self.count
         return most * spread**2  # Slow waves are the commoner.
@@ -89,7 +128,7 @@ class _Draws:
         total = sign * self.values(first, size, measure)
         for term, sign in others:
             if term.typeval == "w" and self._is_scalable(term):
-                self.weights[index_of(term)] = sign * self._offset(total)
+                self._chosen(index_of(term), sign * self._offset(total))
             total = total + sign * self.values(
                 term, self.around(self.at_a_row(total)), self.at_a_row
             )

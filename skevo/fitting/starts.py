@@ -2,28 +2,31 @@
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
-from skevo.expression.compiling import Compiled
-from skevo.expression.readable import phases_of
-from skevo.expression.vertex import FormulaVertex, with_values
+from skevo.expression.compiling import Compiled, assemble
+from skevo.expression.io.parsing import FIRST_WEIGHT
+from skevo.expression.vertex import FormulaVertex, weight_values, with_values
+from skevo.fitting.bounds import ActiveSet, Bounds, Minimum
 from skevo.fitting.dataset import Dataset, root_mean_square
 from skevo.fitting.last_fit import last_fit
 from skevo.fitting.likelihoods import Likelihood, robust_deviation
-from skevo.fitting.random_starts import random_starts
-from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
-from skevo.kernels import instructions as op
+from skevo.fitting.local_fits import LocalFits, amplitudes_of
+from skevo.fitting.random_starts import START_ROWS, random_starts
+from skevo.fitting.restarts import Restarts
+from skevo.fitting.reweighting import total_loss
 from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Program
 
 STARTS_PER_WEIGHT = 64  # that is not solved for exactly
 MOST_STARTS = 512
-START_ROWS = 512
-SHORT_STEPS = 3
-LONG_FITS_ONE_IN = 8
-TOLERANCE = 1e-6
-SAME_LOSS = 1e-4
-ROUNDING = 1e-12  # Relative errors below this do not tell one fit from another.
+MOST_ROWS = 2**15  # A longer table has its minima in the same places.
+FINALISTS = 4  # of the fits to a sample, that go on to all rows
+FINE_TOLERANCE = 1e-9  # which reweighting converges too slowly to meet
+MOST_ROUNDS = 12
+IDLE_ROUNDS = 2
 MOST_ADAPTATIONS = 20
 SETTLED_DEVIATION = 0.9  # of the one before
 
@@ -34,62 +37,107 @@ def best_start(
     likelihood: Likelihood,
     max_steps: int,
     positive: Collection[int] = (),
-    starts_per_weight: int = STARTS_PER_WEIGHT,
+    starts_per_weight: int | None = None,
+    bounds: Bounds | None = None,
 ) -> FormulaVertex:
     """The tree with the best weights found; those at the indexes `positive` are so.
 
-    Of equally good fits its present weights win, and then the slowest of a wave's aliases.
+    Given `starts_per_weight`, it tries that many on a sample. Otherwise it goes on to all rows, and
+    restarts from the best fit until that brings nothing. Of equally good fits, the one from weights
+    that someone has set wins.
     """
-    rows, program = data[:START_ROWS], Compiled(None, root, positive).program
-    phases, signed = phases_of(root), np.array([*positive], np.intp)
-    weights, y_size = program.weights, root_mean_square(rows.y) or 1.0
-    given = weights.copy()
-    scale = row_scales(rows, likelihood, rows.y - likelihood.best_constant(rows), 1.0)
-    scale /= root_mean_square(scale * rows.y) or 1.0
-    rounding = total_loss(rows, likelihood, rows.y * (1 + ROUNDING))
+    fitter = LocalFits(root, data[:START_ROWS], likelihood, max_steps, positive, bounds)
+    given, rng = np.array(weight_values(root)), np.random.default_rng(0)
+    chosen = {index: value for index, value in enumerate(given) if value != FIRST_WEIGHT}
+    starts = _drawn(fitter, starts_per_weight or STARTS_PER_WEIGHT, {}, rng)
+    if starts_per_weight:
+        fits = fitter.fitted([given, *starts])
+    else:
+        if chosen and fitter.inner - chosen.keys():
+            starts += _drawn(fitter, STARTS_PER_WEIGHT, chosen, rng)
+        whole = replace(fitter, rows=data[:MOST_ROWS])
+        if likelihood.is_quadratic:
+            whole = replace(whole, tolerance=FINE_TOLERANCE)
+        fits = whole.fitted([given, *_finalists(fitter, starts)])
+        fits, fitter = _restarted(fits, whole, data, rng), whole
+    best = fits[0] if chosen and fitter.best(fits)[0] is fits[0] else fitter.plainest(fits)
+    return with_values(root, best.weights.tolist())
 
-    def has_wrong_sign() -> bool:
-        return min(weights[signed].tolist(), default=1) <= 0
 
-    def screened(start: Floats) -> tuple[float, Floats]:
-        weights[:] = start
-        squares, _ = program.fit(rows.columns, rows.y, scale, SHORT_STEPS, TOLERANCE)
-        if phases and has_wrong_sign():  # Half a turn flips an amplitude.
-            weights[phases] += math.pi
-            squares, _ = program.fit(rows.columns, rows.y, scale, 0, TOLERANCE)
-        return math.inf if has_wrong_sign() else squares, weights.copy()
-
-    def fitted(start: Floats) -> tuple[float, Floats]:
-        weights[:] = start
-        total, _ = reweighted_fit(program, rows, likelihood, scale, max_steps, TOLERANCE)
-        for index in phases:
-            weights[index] -= math.tau * np.round(weights[index] / math.tau)
-        return math.inf if has_wrong_sign() else total + rounding, weights.copy()
-
-    is_inner = program.roles & op.LINEAR == 0
+def _drawn(
+    fitter: LocalFits, starts_per_weight: int, kept: dict[int, float], rng: np.random.Generator
+) -> list[Floats]:
     # A wave has a local minimum for each cycle, so its phase counts double.
-    count = min(starts_per_weight * (int(is_inner.sum()) + len(phases)), MOST_STARTS)
-    starts = random_starts(root, rows.X, y_size, count) if count else np.zeros((0, len(given)))
-    starts[:, signed] = np.abs(starts[:, signed])
-    short = sorted(map(screened, starts), key=lambda fit: fit[0])[: count // LONG_FITS_ONE_IN]
-    own, *others = map(fitted, (given, *(start for _, start in short)))
-    others.sort(key=lambda fit: np.abs(fit[1][is_inner]).sum())
-    least = min(total for total, _ in (own, *others))
-    limit = least + SAME_LOSS * abs(least)  # Rounding can take a user's loss below its least.
-    best = next(found for total, found in (own, *others) if total <= limit)
-    return with_values(root, best.tolist())
+    count = min(starts_per_weight * (len(fitter.inner) + len(fitter.phases)), MOST_STARTS)
+    if not count:
+        return []
+    X, y_size = fitter.rows.X, root_mean_square(fitter.rows.y) or 1.0
+    return fitter.promising(random_starts(fitter.root, X, y_size, count, rng, fitter.bounds, kept))
+
+
+def _finalists(fitter: LocalFits, starts: list[Floats]) -> list[Floats]:
+    """The best few distinct minima that the starts lead to."""
+    fits = sorted(fitter.fitted(starts), key=lambda fit: fit.loss)
+    finalists: list[Floats] = []
+    while fits and len(finalists) < FINALISTS:
+        finalists.append(fitter.plainest(fits).weights)
+        fits = fits[len(fitter.best(fits)) :]
+    return finalists
+
+
+def _restarted(
+    fits: list[Minimum], whole: LocalFits, data: Dataset, rng: np.random.Generator
+) -> list[Minimum]:
+    """These fits, and after them those from rounds of restarts."""
+    n_idle = 0
+    for _ in range(MOST_ROUNDS if whole.inner else 0):
+        leader = whole.plainest(fits)
+        restarts = Restarts(whole.root, leader.weights, data, whole.likelihood)
+        fitter = replace(whole, rows=restarts.sample, tolerance=LocalFits.tolerance)
+        parts = restarts.starts(whole.inner, whole.bounds, rng)
+        starts = [start for part in parts for start in fitter.promising(part)]
+        fits = fits + whole.fitted(_finalists(fitter, starts))
+        n_idle = n_idle + 1 if any(fit is leader for fit in fitter.best(fits)) else 0
+        if n_idle == IDLE_ROUNDS:
+            break
+    return fits
+
+
+def polished(
+    root: FormulaVertex,
+    data: Dataset,
+    likelihood: Likelihood,
+    max_steps: int,
+    bounds: Bounds | None = None,
+) -> FormulaVertex:
+    """The tree after a last fit within the bounds."""
+
+    def compiled(tree: FormulaVertex) -> Program:
+        return Compiled(None, tree, amplitudes_of(tree), as_written=True).program
+
+    def descent(program: Program) -> float:
+        last_fit(program, data, likelihood, max_steps)
+        if program.roles.any():  # An amplitude that moves by factors cannot change its sign.
+            last_fit(replace(program, roles=0 * program.roles), data, likelihood, max_steps)
+        return total_loss(data, likelihood, program.evaluate(data.columns))
+
+    best = ActiveSet(root, bounds, compiled).minimum(np.array(weight_values(root)), descent)
+    return with_values(root, best.weights.tolist())
 
 
 def narrowed(
-    root: FormulaVertex, data: Dataset, likelihood: Likelihood, max_steps: int
+    root: FormulaVertex,
+    data: Dataset,
+    likelihood: Likelihood,
+    max_steps: int,
+    bounds: Bounds | None = None,
 ) -> tuple[FormulaVertex, Likelihood]:
     """Adapt a robust loss and refit in turn: the narrower it is, the less outliers bend the fit."""
-    rows, program, before = data[:START_ROWS], Compiled(None, root).program, math.inf
+    rows, before = data[:MOST_ROWS], math.inf
     for _ in range(MOST_ADAPTATIONS if likelihood.expects_outliers else 0):
-        residuals = rows.y - program.evaluate(rows.columns)
+        residuals = rows.y - assemble(root).evaluate(rows.columns)
         likelihood, deviation = likelihood.adapted(residuals), robust_deviation(residuals)
         if not deviation < SETTLED_DEVIATION * before:
             break
-        last_fit(program, rows, likelihood, max_steps)
-        before = deviation
-    return with_values(root, program.weights.tolist()), likelihood
+        root, before = polished(root, rows, likelihood, max_steps, bounds), deviation
+    return root, likelihood

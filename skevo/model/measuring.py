@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from skevo.expression.compiling import assemble
+from skevo.fitting.covariance import covariance_factor
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.last_fit import covariance_factor, left_out_residuals
+from skevo.fitting.last_fit import left_out_residuals
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
 from skevo.model.record import Record

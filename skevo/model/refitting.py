@@ -1,34 +1,112 @@
 """Fitting the weights of a formula whose shape is given."""
 
 import math
+import warnings
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from skevo.expression.compiling import assemble
 from skevo.expression.io.text import to_short_text
-from skevo.expression.vertex import with_values
+from skevo.expression.vertex import FormulaVertex, weight_values, weights_of, with_values
+from skevo.fitting.bounds import Bounds, with_constants
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.last_fit import last_fit
+from skevo.fitting.last_fit import has_converged
 from skevo.fitting.likelihoods import LossLike
 from skevo.fitting.noise import Noise
-from skevo.fitting.starts import best_start, narrowed
+from skevo.fitting.starts import best_start, narrowed, polished
 from skevo.kernels.program import compile_kernels
 from skevo.model.measuring import measured
 from skevo.model.record import Record
+from skevo.utils.checks import check_real
 from skevo.utils.threads import reproducible_numerics
 
+NamedBounds = Mapping[str, tuple[float | None, float | None]]
 
-def refitted(record: Record, data: Dataset, loss: LossLike, n_steps: int) -> Record:
+
+def refitted(
+    record: Record,
+    data: Dataset,
+    loss: LossLike,
+    n_steps: int,
+    start: Mapping[str, float] | None = None,
+    bounds: NamedBounds | None = None,
+) -> Record:
+    limits = _checked_bounds(bounds, record)
+    base = _with_start(record, start, limits)
     compile_kernels()
     noise = Noise.stated(loss, data)
     with reproducible_numerics():
-        start = best_start(record.base, data, noise.likelihood, n_steps)
-        start, likelihood = narrowed(start, data, noise.likelihood, n_steps)
-        program = assemble(start)
-        last_fit(program, data, likelihood, n_steps)
-        base = with_values(start, program.weights.tolist())
+        base = best_start(base, data, noise.likelihood, n_steps, bounds=limits)
+        base, likelihood = narrowed(base, data, noise.likelihood, n_steps, limits)
+        base = polished(base, data, likelihood, n_steps, limits)
         fitted = replace(record, base=base, expected_loss=None, probability=None)
         fitted = measured(fitted, data, likelihood, Noise(likelihood))
-    if fitted.loss == math.inf:
-        shown = to_short_text(record.base, record.feature_names, 6)
-        raise ValueError(f"No weights were found that define {shown} on every row.")
+        if fitted.loss == math.inf:
+            shown = to_short_text(record.base, record.feature_names, 6)
+            where = " within the bounds" if limits else ""
+            raise ValueError(f"No weights were found{where} that define {shown} on every row.")
+        is_converged = has_converged(assemble(_held(base, limits)), data, likelihood)
+    if not is_converged:
+        warnings.warn(
+            f"The fit has not converged: {to_short_text(base, record.feature_names, 6)} may not "
+            "be the best fit. Raise iterfit, or give start or bounds. If a weight is extreme or "
+            "its standard error infinite, the rows do not determine it: leave it out, or count a "
+            "column that is far from zero from a nearby origin, as in t - 2000.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
     return fitted
+
+
+def _held(root: FormulaVertex, bounds: Bounds | None) -> FormulaVertex:
+    """The tree in which the weights that are at a bound are constants."""
+    weights = np.array(weight_values(root))
+    held = np.flatnonzero(bounds.are_reached(weights)).tolist() if bounds else []
+    return with_constants(root, {index: weights[index] for index in held})
+
+
+def _by_index(given: Any, parameter: str, record: Record) -> list[tuple[int, str, Any]]:
+    """Each entry's weight, how to call the entry in a message, and its value."""
+    names = record.weight_names or tuple(f"w[{i}]" for i in range(len(weights_of(record.base))))
+    if given is None:
+        return []
+    if not hasattr(given, "items"):
+        raise TypeError(f"{parameter} must be a dict with keys among {names}, got {given!r}.")
+    for name, _ in given.items():
+        if name not in names:
+            raise ValueError(f"{parameter} names {name!r}, but the weights are {names}.")
+    return [(names.index(name), f"{parameter}[{name!r}]", value) for name, value in given.items()]
+
+
+def _checked_bounds(bounds: NamedBounds | None, record: Record) -> Bounds | None:
+    entries, n_weights = _by_index(bounds, "bounds", record), len(weights_of(record.base))
+    limits = Bounds(np.full(n_weights, -math.inf), np.full(n_weights, math.inf))
+    for index, label, pair in entries:
+        if np.asarray(pair, object).shape != (2,):
+            raise TypeError(f"{label} must be a pair (low, high), got {pair!r}.")
+        for side, value in zip(limits, pair, strict=True):
+            if value is not None and value != side[index]:
+                check_real(value, label)
+                side[index] = value
+        if limits.low[index] >= limits.high[index]:
+            raise ValueError(
+                f"{label} must have low < high, got {pair!r}. To fix a weight, write its number "
+                "in the formula."
+            )
+    return limits if entries else None
+
+
+def _with_start(
+    record: Record, start: Mapping[str, float] | None, bounds: Bounds | None
+) -> FormulaVertex:
+    weights = weight_values(record.base)
+    for index, label, value in _by_index(start, "start", record):
+        check_real(value, label)
+        if bounds and not bounds.low[index] <= value <= bounds.high[index]:
+            raise ValueError(f"{label} is {value}, which is outside its bounds.")
+        weights[index] = float(value)
+    return with_values(record.base, weights)

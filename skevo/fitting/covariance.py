@@ -1,0 +1,117 @@
+"""The covariance of fitted weights, under any loss.
+
+For squared error it is `curve_fit`'s. Other losses are M-estimators, whose covariance is the
+sandwich A^-1 B A^-1 of the loss's curvature A and the variance B of its slope. Both depend on how
+large each row's noise is, which a few dozen rows cannot tell one by one. So the noise is taken to
+have one shape, and a size that may follow the row's weight and its prediction.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import norm
+
+from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.last_fit import factorize_all, inverse_factor, kink_smoothing
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.reweighting import row_scales
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Program
+
+SIZE_ROWS = 2048  # that choose among the sizes of the noise
+GROWTHS = np.geomspace(1e-2, 1e2, 21)  # of the noise, from the least prediction to the largest
+ON_THE_CURVE = 0.01  # of the median residual
+NORMAL_QUANTILE = 1.96
+
+
+def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -> Floats:
+    """F such that F @ F.T is the weights' covariance; infinite if the rows cannot tell."""
+    n, k = data.n_measurements, len(program.roles)
+    unknown = np.full((k, k), np.inf)
+    if not k or (n <= k and not data.known_deviation):
+        return unknown
+    predictions = program.evaluate(data.columns)
+    residuals = data.y - predictions
+    # A fit that is exact on most rows has no noise whose shape could matter.
+    if likelihood.is_quadratic or not np.median(np.abs(residuals)) > 0:
+        scale = row_scales(data, likelihood, residuals)
+        factor = inverse_factor(factorize_all(program, data.X, scale, residuals))
+        factor *= data.known_deviation or root_mean_square(scale * residuals) * math.sqrt(
+            len(data) / (n - k)
+        )
+    else:
+        factor = _sandwich(program, data, likelihood, predictions) * math.sqrt(n / (n - k))
+    return factor if np.isfinite(factor).all() else unknown
+
+
+def _sandwich(
+    program: Program, data: Dataset, likelihood: Likelihood, predictions: Floats
+) -> Floats:
+    residuals = data.y - predictions
+    # A kinked loss puts a row on the curve for each weight, and those say nothing of the noise.
+    nearest = np.argsort(np.abs(residuals))[: len(program.roles)]
+    usual = np.median(np.abs(residuals))
+    is_free = np.ones(len(data), bool)
+    is_free[nearest] = np.abs(residuals[nearest]) > ON_THE_CURVE * usual
+
+    sizes = _noise_sizes(data, predictions, is_free & (residuals != 0))
+    sizes *= np.median(np.abs(residuals) / sizes)
+    standard, smoothing = residuals / sizes, kink_smoothing(likelihood, residuals)
+
+    def loss_slope(at: Floats) -> Floats:
+        return at * likelihood.root_weights(data.y, at, smoothing) ** 2
+
+    usual_slopes = (loss_slope(sizes) - loss_slope(-sizes)) / 2
+
+    def slope(at: Floats) -> Floats:
+        """In terms of the row's own size, in which it is alike on all rows."""
+        return np.nan_to_num(loss_slope(at * sizes) / usual_slopes)
+
+    curvature = _mean_curvature(slope, standard, data.counts * is_free)
+    # Rows on the curve might as well have been on either side of it.
+    squares = np.mean([slope(standard + side * ON_THE_CURVE) ** 2 for side in (-1, 1)], axis=0)
+    spread = np.sqrt(np.average(squares, weights=data.counts)) / curvature
+    weights = data.root_weights**2
+    bread, meat = (
+        factorize_all(program, data.X, scale, residuals)
+        for scale in (
+            np.sqrt(weights * usual_slopes / sizes),
+            weights * usual_slopes / np.sqrt(data.counts),
+        )
+    )
+    inverse = inverse_factor(bread)
+    return inverse @ (spread * (meat.triangle * meat.lengths) @ inverse).T
+
+
+def _noise_sizes(data: Dataset, predictions: Floats, is_telling: NDArray[np.bool_]) -> Floats:
+    """Up to a factor: even or as the weights say, and even or linear in the prediction, by BIC."""
+    rows = np.flatnonzero(is_telling)[:SIZE_ROWS]
+    if len(rows) < 2:
+        return np.ones(len(data))
+    logarithms = np.log(np.abs(data.y - predictions)[rows])
+    places = (predictions - predictions.min()) / (np.ptp(predictions) or 1.0)
+    trends = np.log1p(np.outer(GROWTHS - 1, places[rows]))
+    penalties = math.log(len(rows)) * ~np.isclose(GROWTHS, 1)
+    bases = np.array([np.ones(len(data)), np.sqrt(data.counts) / data.root_weights])
+    variances = np.var(logarithms - np.log(bases[:, None, rows]) - trends, axis=-1)
+    costs = len(rows) * np.log(variances) + penalties
+    base, growth = np.unravel_index(costs.argmin(), costs.shape)
+    return bases[base] * (1 + (GROWTHS[growth] - 1) * places)
+
+
+def _mean_curvature(slope: Callable[[Floats], Floats], standard: Floats, counts: Floats) -> float:
+    """A kink has no curvature but on average, so difference over a kernel density's bandwidth.
+
+    In a tail, where the density changes fast, Hall and Sheather's for that quantile is narrower.
+    """
+    n = counts.sum()
+    if not n:
+        return math.nan
+    z = norm.ppf((counts @ (standard < 0) + 0.5) / (n + 1))
+    share = 2 * np.cbrt(1.5 * (NORMAL_QUANTILE * norm.pdf(z)) ** 2 / (2 * z**2 + 1) / n)
+    near = np.quantile(np.abs(standard[counts > 0]), min(share, 1))
+    width = np.clip(near, ON_THE_CURVE, n**-0.2)
+    rise = np.average(slope(standard + width) - slope(standard - width), weights=counts)
+    return float(rise / (2 * width)) if rise > 0 else math.nan

@@ -1,0 +1,141 @@
+"""Fits of one tree to one set of rows, from any number of starts."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from skevo.expression.compiling import Compiled, assemble
+from skevo.expression.operators import fcos, fdev, fexp, fmul, fpow, fsin
+from skevo.expression.readable import phases_of
+from skevo.expression.vertex import (
+    FormulaVertex,
+    in_reading_order,
+    index_of,
+    operands,
+    weights_of,
+    with_values,
+)
+from skevo.fitting.bounds import ActiveSet, Bounds, Minimum
+from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.likelihoods import Likelihood
+from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
+from skevo.kernels import instructions as op
+from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Program
+
+SHORT_STEPS = 3
+LONG_FITS_ONE_IN = 8
+TOLERANCES_APART = 100  # how far apart two fits may end that head for one minimum
+ROUNDING = 1e-12  # Relative errors below this do not tell one fit from another.
+
+
+def amplitudes_of(root: FormulaVertex) -> set[int]:
+    """The weights that multiply an exponential or a free power, which may be of any magnitude.
+
+    Far from the origin such a weight must follow its rate by factors: in a*exp(b*year), it is the
+    logarithm of a that lies along a straight valley with b.
+    """
+    amplitudes = set()
+    for vertex in (each for each in root.walk() if each.func in (fmul, fdev)):
+        factors = [factor for factor, _ in operands(vertex, fmul, fdev)]
+        if any(
+            f.func is fexp or (f.func is fpow and f.children[1].typeval != "c") for f in factors
+        ):
+            amplitudes |= {index_of(factor) for factor in factors if factor.typeval == "w"}
+    return amplitudes
+
+
+def waves_of(root: FormulaVertex) -> list[FormulaVertex]:
+    """The sines and cosines that hold a weight."""
+    return [each for each in root.walk() if each.func in (fsin, fcos) and weights_of(each)]
+
+
+def angles_of(wave: FormulaVertex, weights: Floats, rows: Dataset) -> Floats:
+    argument = in_reading_order(with_values(wave.children[0], weights.tolist()))
+    return assemble(argument).evaluate(rows.columns)
+
+
+@dataclass
+class LocalFits:
+    """The weights at the indexes `positive` are so, which is for trees without `bounds`."""
+
+    root: FormulaVertex
+    rows: Dataset
+    likelihood: Likelihood
+    max_steps: int
+    positive: Collection[int] = ()
+    bounds: Bounds | None = None
+    tolerance: float = 1e-6
+
+    def __post_init__(self) -> None:
+        rows, likelihood, bounds = self.rows, self.likelihood, self.bounds
+        self.active_set = ActiveSet(self.root, bounds, self._compiled)
+        self.inner = set(np.flatnonzero(self.active_set.program.roles & op.LINEAR == 0).tolist())
+        self.waves = waves_of(self.root)
+        self.phases = [
+            index
+            for index in (phases_of(self.root) if self.waves else ())
+            if bounds is None or (bounds.low[index], bounds.high[index]) == (-math.inf, math.inf)
+        ]
+        self.scale = row_scales(rows, likelihood, rows.y - likelihood.best_constant(rows), 1.0)
+        self.scale /= root_mean_square(self.scale * rows.y) or 1.0
+        self.rounding = total_loss(rows, likelihood, rows.y * (1 + ROUNDING))
+
+    def promising(self, starts: Floats) -> list[Floats]:
+        """Where the best few of the starts are after a short fit."""
+        starts[:, [*self.positive]] = np.abs(starts[:, [*self.positive]])
+        short = [self.active_set.minimum(start, self._short_fit) for start in starts]
+        short.sort(key=lambda fit: fit.loss)
+        return [fit.weights for fit in short[: len(short) // LONG_FITS_ONE_IN]]
+
+    def fitted(self, starts: Iterable[Floats]) -> list[Minimum]:
+        fits = [self.active_set.minimum(start, self._long_fit) for start in starts]
+        for _, weights in fits:
+            for index in self.phases:
+                weights[index] -= math.tau * np.round(weights[index] / math.tau)
+        return fits
+
+    def best(self, fits: Sequence[Minimum]) -> list[Minimum]:
+        """Those that are equally good, as far as the tolerance can tell."""
+        limit = min(fit.loss for fit in fits) * (1 + TOLERANCES_APART * self.tolerance)
+        return [fit for fit in fits if fit.loss <= limit]
+
+    def plainest(self, fits: Sequence[Minimum]) -> Minimum:
+        """Of the best: a wave's slowest alias, then the fewest negative weights, then small ones."""
+        fits, inner = self.best(fits), [*self.inner]
+        if self.waves and len(fits) > 1:
+            sweeps = np.nan_to_num([self._sweep(fit.weights) for fit in fits], nan=math.inf)
+            fits = list(compress(fits, sweeps <= sweeps.min() + 1))
+
+        def awkwardness(fit: Minimum) -> tuple[int, float]:
+            weights = fit.weights.tolist()
+            n_negative = sum(value < 0 for i, value in enumerate(weights) if i not in self.phases)
+            return n_negative, sum(abs(weights[index]) for index in inner)
+
+        return min(fits, key=awkwardness)
+
+    def _sweep(self, weights: Floats) -> float:
+        return sum(np.ptp(angles_of(wave, weights, self.rows)) for wave in self.waves)
+
+    def _compiled(self, tree: FormulaVertex) -> Program:
+        return Compiled(None, tree, {*self.positive, *amplitudes_of(tree)}).program
+
+    def _long_fit(self, program: Program) -> float:
+        total, _ = reweighted_fit(
+            program, self.rows, self.likelihood, self.scale, self.max_steps, self.tolerance
+        )
+        return math.inf if self._has_wrong_sign(program) else total + self.rounding
+
+    def _short_fit(self, program: Program) -> float:
+        rows = self.rows
+        squares, _ = program.fit(rows.columns, rows.y, self.scale, SHORT_STEPS, self.tolerance)
+        if self.phases and self._has_wrong_sign(program):  # Half a turn flips an amplitude.
+            program.weights[self.phases] += math.pi
+            squares, _ = program.fit(rows.columns, rows.y, self.scale, 0, self.tolerance)
+        return math.inf if self._has_wrong_sign(program) else squares
+
+    def _has_wrong_sign(self, program: Program) -> bool:
+        return any(program.numbers[index] <= 0 for index in self.positive)
