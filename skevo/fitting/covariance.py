@@ -8,6 +8,7 @@ have one shape, and a size that may follow the row's weight and its prediction.
 
 import math
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +22,9 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Program
 
 SIZE_ROWS = 2048  # that choose among the sizes of the noise
-GROWTHS = np.geomspace(1e-2, 1e2, 21)  # of the noise, from the least prediction to the largest
+GROWTHS = np.geomspace(1e-2, 1e2, 20)  # of the noise, from the least prediction to the largest
 ON_THE_CURVE = 0.01  # of the median residual
+LEAST_BEYOND = 0.25  # rows expected beyond the curve, among those that are to pin it down
 NORMAL_QUANTILE = 1.96
 
 
@@ -69,15 +71,22 @@ def _sandwich(
         """In terms of the row's own size, in which it is alike on all rows."""
         return np.nan_to_num(loss_slope(at * sizes) / usual_slopes)
 
-    curvature = _mean_curvature(slope, standard, data.counts * is_free)
+    counts = data.counts * is_free
+    if not counts.any():
+        return np.array(math.nan)
+    below = (counts @ (standard < 0) + 0.5) / (counts.sum() + 1)
+    curvature = _mean_curvature(slope, standard, counts, below)
     # Rows on the curve might as well have been on either side of it.
     squares = np.mean([slope(standard + side * ON_THE_CURVE) ** 2 for side in (-1, 1)], axis=0)
     spread = np.sqrt(np.average(squares, weights=data.counts)) / curvature
+    # Where one row in a hundred is beyond the curve, a few quiet rows cannot pin it down.
+    n_beyond = min(below, 1 - below) * counts.sum()
+    quietest = np.quantile(sizes, min(LEAST_BEYOND / n_beyond, 0.5))
     weights = data.root_weights**2
     bread, meat = (
         factorize_all(program, data.X, scale, residuals)
         for scale in (
-            np.sqrt(weights * usual_slopes / sizes),
+            np.sqrt(weights * usual_slopes / np.maximum(sizes, quietest)),
             weights * usual_slopes / np.sqrt(data.counts),
         )
     )
@@ -86,30 +95,36 @@ def _sandwich(
 
 
 def _noise_sizes(data: Dataset, predictions: Floats, is_telling: NDArray[np.bool_]) -> Floats:
-    """Up to a factor: even or as the weights say, and even or linear in the prediction, by BIC."""
+    """Up to a factor, by BIC: even or as the weights say, times a trend with the prediction.
+
+    The trend is none, or linear in the deviation, or linear in the variance as for counts.
+    """
     rows = np.flatnonzero(is_telling)[:SIZE_ROWS]
     if len(rows) < 2:
         return np.ones(len(data))
     logarithms = np.log(np.abs(data.y - predictions)[rows])
     places = (predictions - predictions.min()) / (np.ptp(predictions) or 1.0)
-    trends = np.log1p(np.outer(GROWTHS - 1, places[rows]))
-    penalties = math.log(len(rows)) * ~np.isclose(GROWTHS, 1)
-    bases = np.array([np.ones(len(data)), np.sqrt(data.counts) / data.root_weights])
-    variances = np.var(logarithms - np.log(bases[:, None, rows]) - trends, axis=-1)
-    costs = len(rows) * np.log(variances) + penalties
-    base, growth = np.unravel_index(costs.argmin(), costs.shape)
-    return bases[base] * (1 + (GROWTHS[growth] - 1) * places)
+    shapes = [(1.0, 1), *product(GROWTHS.tolist(), (1, 2))]
+    bases = np.ones(len(data)), np.sqrt(data.counts) / data.root_weights
+
+    def trend(growth: float, power: int, at: Floats) -> Floats:
+        return (1 + (growth**power - 1) * at) ** (1 / power)
+
+    trends = np.log([trend(*shape, places[rows]) for shape in shapes])
+    costs = len(rows) * np.log([np.var(logarithms - np.log(b[rows]) - trends, 1) for b in bases])
+    costs[:, 1:] += math.log(len(rows))
+    base, shape = divmod(int(costs.argmin()), len(shapes))
+    return bases[base] * trend(*shapes[shape], places)
 
 
-def _mean_curvature(slope: Callable[[Floats], Floats], standard: Floats, counts: Floats) -> float:
+def _mean_curvature(
+    slope: Callable[[Floats], Floats], standard: Floats, counts: Floats, below: float
+) -> float:
     """A kink has no curvature but on average, so difference over a kernel density's bandwidth.
 
     In a tail, where the density changes fast, Hall and Sheather's for that quantile is narrower.
     """
-    n = counts.sum()
-    if not n:
-        return math.nan
-    z = norm.ppf((counts @ (standard < 0) + 0.5) / (n + 1))
+    n, z = counts.sum(), norm.ppf(below)
     share = 2 * np.cbrt(1.5 * (NORMAL_QUANTILE * norm.pdf(z)) ** 2 / (2 * z**2 + 1) / n)
     near = np.quantile(np.abs(standard[counts > 0]), min(share, 1))
     width = np.clip(near, ON_THE_CURVE, n**-0.2)

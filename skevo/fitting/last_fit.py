@@ -88,9 +88,8 @@ class _LeastSquares:
         self.program.weights[:] = np.frombuffer(weights)
         predictions = self.program.evaluate(data.columns)
         residuals = data.y - predictions
-        scale = row_scales(
-            data, self.likelihood, residuals, kink_smoothing(self.likelihood, residuals)
-        )
+        smoothing = kink_smoothing(self.likelihood, residuals)
+        scale = row_scales(data, self.likelihood, residuals, smoothing)
         total = total_loss(data, self.likelihood, predictions)
         return total, factorize_all(self.program, data.X, scale, residuals)
 
@@ -114,11 +113,8 @@ class _LeastSquares:
 
     def jacobian(self, step: Floats) -> Floats:
         factors = self.factors(self.weights(step).tobytes())[1]
-        slopes = (
-            (factors.triangle * (factors.lengths * self._growths(step)))
-            @ self.directions
-            / self.unit
-        )
+        lengths = factors.lengths * self._growths(step)
+        slopes = (factors.triangle * lengths) @ self.directions / self.unit
         if not np.isfinite(slopes).all():  # At the edge of float64's range; no slope ends the fit.
             slopes = np.zeros_like(slopes)
         return np.vstack([slopes, np.zeros(len(step))])

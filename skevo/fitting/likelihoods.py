@@ -255,10 +255,8 @@ class UserLoss(Likelihood):
     def _resolution(self, y: Floats) -> float:
         """The least relative error at which the loss never falls if the error grows a little."""
         for share in self.RESOLUTIONS:
-            near, far = (
-                self.per_row(y, y * (1 + share * growth))
-                for growth in (1, 1 + self.RESOLVED_CHANGE)
-            )
+            near = self.per_row(y, y + share * y)
+            far = self.per_row(y, y + share * y * (1 + self.RESOLVED_CHANGE))
             if not np.any((far <= near) & (y != 0)):
                 break
         return share

@@ -16,7 +16,6 @@ from skevo.expression.vertex import (
     index_of,
     operands,
     weights_of,
-    with_values,
 )
 from skevo.fitting.bounds import ActiveSet, Bounds, Minimum
 from skevo.fitting.dataset import Dataset, root_mean_square
@@ -38,14 +37,16 @@ def amplitudes_of(root: FormulaVertex) -> set[int]:
     Far from the origin such a weight must follow its rate by factors: in a*exp(b*year), it is the
     logarithm of a that lies along a straight valley with b.
     """
-    amplitudes = set()
-    for vertex in (each for each in root.walk() if each.func in (fmul, fdev)):
-        factors = [factor for factor, _ in operands(vertex, fmul, fdev)]
-        if any(
-            f.func is fexp or (f.func is fpow and f.children[1].typeval != "c") for f in factors
-        ):
-            amplitudes |= {index_of(factor) for factor in factors if factor.typeval == "w"}
+    is_product = root.func is fmul or root.func is fdev
+    parts = [factor for factor, _ in operands(root, fmul, fdev)] if is_product else root.children
+    amplitudes = {index for part in parts if part.children for index in amplitudes_of(part)}
+    if is_product and any(map(_is_exponential, parts)):
+        amplitudes |= {index_of(factor) for factor in parts if factor.typeval == "w"}
     return amplitudes
+
+
+def _is_exponential(vertex: FormulaVertex) -> bool:
+    return vertex.func is fexp or (vertex.func is fpow and vertex.children[1].typeval != "c")
 
 
 def waves_of(root: FormulaVertex) -> list[FormulaVertex]:
@@ -54,8 +55,12 @@ def waves_of(root: FormulaVertex) -> list[FormulaVertex]:
 
 
 def angles_of(wave: FormulaVertex, weights: Floats, rows: Dataset) -> Floats:
-    argument = in_reading_order(with_values(wave.children[0], weights.tolist()))
-    return assemble(argument).evaluate(rows.columns)
+    """The wave's argument, of shape (n_fits, n_rows) for weights of shape (n_fits, n_weights)."""
+    program, angles = assemble(in_reading_order(wave.children[0])), []
+    for own in weights[:, [*weights_of(wave)]]:
+        program.weights[:] = own
+        angles.append(program.evaluate(rows.columns))
+    return np.array(angles)
 
 
 @dataclass
@@ -101,24 +106,25 @@ class LocalFits:
     def best(self, fits: Sequence[Minimum]) -> list[Minimum]:
         """Those that are equally good, as far as the tolerance can tell."""
         limit = min(fit.loss for fit in fits) * (1 + TOLERANCES_APART * self.tolerance)
-        return [fit for fit in fits if fit.loss <= limit]
+        return [fit for fit in fits if fit.loss <= limit + self.rounding]
 
     def plainest(self, fits: Sequence[Minimum]) -> Minimum:
-        """Of the best: a wave's slowest alias, then the fewest negative weights, then small ones."""
-        fits, inner = self.best(fits), [*self.inner]
+        """Of the best: a wave's slowest alias, then the fewest negative weights, the smallest."""
+        fits = self.best(fits)
         if self.waves and len(fits) > 1:
-            sweeps = np.nan_to_num([self._sweep(fit.weights) for fit in fits], nan=math.inf)
+            sweeps = np.nan_to_num(self._sweeps(fits), nan=math.inf)
             fits = list(compress(fits, sweeps <= sweeps.min() + 1))
 
         def awkwardness(fit: Minimum) -> tuple[int, float]:
             weights = fit.weights.tolist()
             n_negative = sum(value < 0 for i, value in enumerate(weights) if i not in self.phases)
-            return n_negative, sum(abs(weights[index]) for index in inner)
+            return n_negative, sum(abs(weights[index]) for index in self.inner)
 
         return min(fits, key=awkwardness)
 
-    def _sweep(self, weights: Floats) -> float:
-        return sum(np.ptp(angles_of(wave, weights, self.rows)) for wave in self.waves)
+    def _sweeps(self, fits: Sequence[Minimum]) -> Floats:
+        weights = np.array([fit.weights for fit in fits])
+        return np.sum([np.ptp(angles_of(wave, weights, self.rows), 1) for wave in self.waves], 0)
 
     def _compiled(self, tree: FormulaVertex) -> Program:
         return Compiled(None, tree, {*self.positive, *amplitudes_of(tree)}).program
@@ -127,7 +133,7 @@ class LocalFits:
         total, _ = reweighted_fit(
             program, self.rows, self.likelihood, self.scale, self.max_steps, self.tolerance
         )
-        return math.inf if self._has_wrong_sign(program) else total + self.rounding
+        return math.inf if self._has_wrong_sign(program) else total
 
     def _short_fit(self, program: Program) -> float:
         rows = self.rows
@@ -138,4 +144,7 @@ class LocalFits:
         return math.inf if self._has_wrong_sign(program) else squares
 
     def _has_wrong_sign(self, program: Program) -> bool:
-        return any(program.numbers[index] <= 0 for index in self.positive)
+        for index in self.positive:  # noqa: SIM110, since a generator costs a tenth of a short fit
+            if program.numbers[index] <= 0:
+                return True
+        return False

@@ -46,7 +46,7 @@ def periodogram(times: Floats, values: Floats, weights: Floats) -> tuple[Floats,
 
 
 def strongest_frequencies(times: Floats, values: Floats, weights: Floats, count: int) -> Floats:
-    """The angular frequencies of the periodogram's highest peaks, at most `count`, highest first."""
+    """The angular frequencies of at most `count` peaks of the periodogram, highest first."""
     frequencies, powers = periodogram(times, values, weights)
     peaks, _ = find_peaks(powers)
     return frequencies[peaks[np.argsort(-powers[peaks], kind="stable")[:count]]]

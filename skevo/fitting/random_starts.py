@@ -70,7 +70,7 @@ class _Draws:
     def values(self, vertex: FormulaVertex, size: Floats, measure: Measure) -> Floats:
         """The vertex's values, whose `measure` is `size` if a weight is free to make it so."""
         if vertex.typeval == "x":
-            return np.broadcast_to(self.X[:, index_of(vertex)], (self.count, len(self.X)))
+            return self.X[None, :, index_of(vertex)].repeat(self.count, axis=0)
         if vertex.typeval == "c":
             return np.full((self.count, 1), value_of(vertex))
         if vertex.func is None:
@@ -185,4 +185,6 @@ class _Draws:
 
 
 def _or_largest(sizes: Floats, values: Floats) -> Floats:
+    if sizes.all():
+        return np.abs(sizes)
     return np.where(sizes != 0, np.abs(sizes), np.abs(values).max(axis=1, keepdims=True))

@@ -52,8 +52,8 @@ class Restarts:
         y_size = root_mean_square(self.sample.y) or 1.0
         for part in (parts[i] for i in rng.permutation(len(parts))[:MOST_PARTS]):
             kept = {index: self.weights[index] for index in inner - part}
-            guides = [(self.data.X[self.worst[:size]], {}) for size in WORST_ROWS]
-            guides += [(self.sample.X, {})]
+            near = [self.data.X[self.worst[:size]] for size in WORST_ROWS]
+            guides: list[tuple[Floats, dict | None]] = [(X, None) for X in (*near, self.sample.X)]
             if any(part & weights_of(wave).keys() for wave in waves):
                 guides += [(self.sample.X, waves)] * len(HARMONICS)
             yield np.vstack(
@@ -66,7 +66,7 @@ class Restarts:
     def _sweeps(self, wave: FormulaVertex) -> Floats:
         """The angles that the wave would sweep over the sample, at the likeliest frequencies."""
         angles, over_sample = (
-            angles_of(wave, self.weights, rows) for rows in (self.data, self.sample)
+            angles_of(wave, self.weights[None], rows)[0] for rows in (self.data, self.sample)
         )
         # The wrong wave may have taken up some of the right one, so look at y as well.
         peaks = [

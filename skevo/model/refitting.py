@@ -52,10 +52,10 @@ def refitted(
         is_converged = has_converged(assemble(_held(base, limits)), data, likelihood)
     if not is_converged:
         warnings.warn(
-            f"The fit has not converged: {to_short_text(base, record.feature_names, 6)} may not "
-            "be the best fit. Raise iterfit, or give start or bounds. If a weight is extreme or "
-            "its standard error infinite, the rows do not determine it: leave it out, or count a "
-            "column that is far from zero from a nearby origin, as in t - 2000.",
+            "The fit has not converged to one best set of weights; it ended at "
+            f"{to_short_text(base, record.feature_names, 6)}. Raise iterfit, or give start or "
+            "bounds. If a weight is extreme or the standard errors are infinite, drop a weight "
+            "that the rows cannot determine, or count a column from a nearby origin: t - 2000.",
             ConvergenceWarning,
             stacklevel=3,
         )

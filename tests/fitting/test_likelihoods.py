@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import QuantileRegressor
 
-from skevo import FormulaTree, Quantile
+from skevo import FormulaTree, Quantile, SymbolicRegressor
 from skevo.fitting.likelihoods import resolve_loss
 
 _rng = np.random.default_rng(0)
@@ -86,3 +86,22 @@ def test_an_unusable_loss_is_refused(loss, message):
 def test_a_quantile_lies_strictly_between_zero_and_one(q):
     with pytest.raises(ValueError, match="q"):
         Quantile(q)
+
+
+def deviance(y_true, y_pred):
+    return y_true * np.log(y_true / y_pred) - y_true + y_pred
+
+
+@pytest.mark.parametrize("function", [poisson, deviance])
+def test_a_loss_whose_terms_cancel_is_resolved_below_their_rounding(function):
+    y = 1e6 + T
+    loss = resolve_loss(function, y)
+    assert loss.degree == 2
+    for error in (1e-6, -1e-2, 50):
+        np.testing.assert_allclose(loss.excess(y, y + error), error**2 / (2 * y), rtol=0.01)
+    np.testing.assert_allclose(line(function, y).weights, [1, 1e6], rtol=1e-6)
+
+
+def test_a_search_under_a_poisson_loss_fits_large_counts():
+    model = SymbolicRegressor(loss=poisson, max_iter=2, random_state=0).fit(T[:, None], 1e6 + T)
+    np.testing.assert_allclose(model.predict(T[:, None]) - 1e6, T, atol=1e-4)

@@ -63,6 +63,7 @@ def test_robust_errors_show_the_known_loss_of_efficiency(loss, ratio):
     np.testing.assert_allclose(robust / plain, ratio, rtol=0.15)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(("text", "n_rows"), [("a*b*t", 20), ("a*t + b", 2)])
 def test_errors_are_infinite_when_the_rows_cannot_tell(text, n_rows):
     t, y, _ = noisy("a*t + b", n_rows)
