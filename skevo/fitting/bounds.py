@@ -44,12 +44,13 @@ class ActiveSet:
     ) -> None:
         self.root, self.bounds, self.compiler = root, bounds, compiler
         self.program = compiler(root)
+        self._weights = self.program.weights
         self._programs: dict[tuple[tuple[int, float], ...], Program] = {(): self.program}
 
     def minimum(self, start: Floats, descent: Descent) -> Minimum:
         if self.bounds is None:
-            self.program.weights[:] = start
-            return Minimum(descent(self.program), self.program.weights.copy())
+            self._weights[:] = start
+            return Minimum(descent(self.program), self._weights.copy())
         start = np.clip(start, *self.bounds)
         best = self._holding_more(start, self.bounds.are_reached(start), descent)
         for _ in range(2 * len(start)):  # Each turn frees a weight; few are held a second time.

@@ -37,7 +37,7 @@ def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -
     predictions = program.evaluate(data.columns)
     residuals = data.y - predictions
     # A fit that is exact on most rows has no noise whose shape could matter.
-    if likelihood.is_quadratic or not np.median(np.abs(residuals)) > 0:
+    if likelihood.is_quadratic or not _usual(residuals, k) > 0:
         scale = row_scales(data, likelihood, residuals)
         factor = inverse_factor(factorize_all(program, data.X, scale, residuals))
         factor *= data.known_deviation or root_mean_square(scale * residuals) * math.sqrt(
@@ -48,18 +48,23 @@ def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -
     return factor if np.isfinite(factor).all() else unknown
 
 
+def _usual(residuals: Floats, n_weights: int) -> float:
+    """The median size, without as many of the smallest as the weights could make zero."""
+    sizes = np.sort(np.abs(residuals))
+    return float(np.median(sizes[min(n_weights, len(sizes) - 1) :]))
+
+
 def _sandwich(
     program: Program, data: Dataset, likelihood: Likelihood, predictions: Floats
 ) -> Floats:
-    residuals = data.y - predictions
+    residuals, k = data.y - predictions, len(program.roles)
     # A kinked loss puts a row on the curve for each weight, and those say nothing of the noise.
-    nearest = np.argsort(np.abs(residuals))[: len(program.roles)]
-    usual = np.median(np.abs(residuals))
+    nearest = np.argsort(np.abs(residuals))[:k]
     is_free = np.ones(len(data), bool)
-    is_free[nearest] = np.abs(residuals[nearest]) > ON_THE_CURVE * usual
+    is_free[nearest] = np.abs(residuals[nearest]) > ON_THE_CURVE * _usual(residuals, k)
 
     sizes = _noise_sizes(data, predictions, is_free & (residuals != 0))
-    sizes *= np.median(np.abs(residuals) / sizes)
+    sizes *= _usual(residuals / sizes, k)
     standard, smoothing = residuals / sizes, kink_smoothing(likelihood, residuals)
 
     def loss_slope(at: Floats) -> Floats:
@@ -72,8 +77,6 @@ def _sandwich(
         return np.nan_to_num(loss_slope(at * sizes) / usual_slopes)
 
     counts = data.counts * is_free
-    if not counts.any():
-        return np.array(math.nan)
     below = (counts @ (standard < 0) + 0.5) / (counts.sum() + 1)
     curvature = _mean_curvature(slope, standard, counts, below)
     # Rows on the curve might as well have been on either side of it.
@@ -104,17 +107,18 @@ def _noise_sizes(data: Dataset, predictions: Floats, is_telling: NDArray[np.bool
         return np.ones(len(data))
     logarithms = np.log(np.abs(data.y - predictions)[rows])
     places = (predictions - predictions.min()) / (np.ptp(predictions) or 1.0)
-    shapes = [(1.0, 1), *product(GROWTHS.tolist(), (1, 2))]
+    shapes: list[tuple[float, int]] = [(1.0, 1), *product(GROWTHS.tolist(), (1, 2))]
     bases = np.ones(len(data)), np.sqrt(data.counts) / data.root_weights
 
-    def trend(growth: float, power: int, at: Floats) -> Floats:
+    def trend(shape: tuple[float, int], at: Floats) -> Floats:
+        growth, power = shape
         return (1 + (growth**power - 1) * at) ** (1 / power)
 
-    trends = np.log([trend(*shape, places[rows]) for shape in shapes])
+    trends = np.log([trend(shape, places[rows]) for shape in shapes])
     costs = len(rows) * np.log([np.var(logarithms - np.log(b[rows]) - trends, 1) for b in bases])
     costs[:, 1:] += math.log(len(rows))
     base, shape = divmod(int(costs.argmin()), len(shapes))
-    return bases[base] * trend(*shapes[shape], places)
+    return bases[base] * trend(shapes[shape], places)
 
 
 def _mean_curvature(
@@ -126,7 +130,7 @@ def _mean_curvature(
     """
     n, z = counts.sum(), norm.ppf(below)
     share = 2 * np.cbrt(1.5 * (NORMAL_QUANTILE * norm.pdf(z)) ** 2 / (2 * z**2 + 1) / n)
-    near = np.quantile(np.abs(standard[counts > 0]), min(share, 1))
-    width = np.clip(near, ON_THE_CURVE, n**-0.2)
+    nearest, near = np.quantile(np.abs(standard[counts > 0]), [0, min(share, 1)])
+    width = max(min(near, n**-0.2), 2 * nearest, ON_THE_CURVE)
     rise = np.average(slope(standard + width) - slope(standard - width), weights=counts)
     return float(rise / (2 * width)) if rise > 0 else math.nan

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -63,6 +64,11 @@ def angles_of(wave: FormulaVertex, weights: Floats, rows: Dataset) -> Floats:
     return np.array(angles)
 
 
+@lru_cache(256)  # Every search fits the same standard curves, and many fit them twice.
+def _compiled(root: FormulaVertex, positive: tuple[int, ...]) -> Program:
+    return Compiled(None, root, {*positive, *amplitudes_of(root)}).program
+
+
 @dataclass
 class LocalFits:
     """The weights at the indexes `positive` are so, which is for trees without `bounds`."""
@@ -77,7 +83,7 @@ class LocalFits:
 
     def __post_init__(self) -> None:
         rows, likelihood, bounds = self.rows, self.likelihood, self.bounds
-        self.active_set = ActiveSet(self.root, bounds, self._compiled)
+        self.active_set = ActiveSet(self.root, bounds, self._program)
         self.inner = set(np.flatnonzero(self.active_set.program.roles & op.LINEAR == 0).tolist())
         self.waves = waves_of(self.root)
         self.phases = [
@@ -126,8 +132,9 @@ class LocalFits:
         weights = np.array([fit.weights for fit in fits])
         return np.sum([np.ptp(angles_of(wave, weights, self.rows), 1) for wave in self.waves], 0)
 
-    def _compiled(self, tree: FormulaVertex) -> Program:
-        return Compiled(None, tree, {*self.positive, *amplitudes_of(tree)}).program
+    def _program(self, tree: FormulaVertex) -> Program:
+        shared = _compiled(tree, tuple(self.positive))
+        return replace(shared, numbers=shared.numbers.copy())
 
     def _long_fit(self, program: Program) -> float:
         total, _ = reweighted_fit(

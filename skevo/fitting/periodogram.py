@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
-from scipy.signal import find_peaks
 
 from skevo.kernels.instructions import Floats
 
@@ -48,5 +47,6 @@ def periodogram(times: Floats, values: Floats, weights: Floats) -> tuple[Floats,
 def strongest_frequencies(times: Floats, values: Floats, weights: Floats, count: int) -> Floats:
     """The angular frequencies of at most `count` peaks of the periodogram, highest first."""
     frequencies, powers = periodogram(times, values, weights)
-    peaks, _ = find_peaks(powers)
+    # Not scipy.signal.find_peaks, whose import would slow every start-up.
+    peaks = 1 + np.flatnonzero((powers[1:-1] > powers[:-2]) & (powers[1:-1] >= powers[2:]))
     return frequencies[peaks[np.argsort(-powers[peaks], kind="stable")[:count]]]

@@ -18,7 +18,6 @@ from skevo.expression.vertex import (
     index_of,
     operands,
     value_of,
-    weights_of,
 )
 from skevo.fitting.bounds import Bounds
 from skevo.kernels.instructions import Floats
@@ -49,7 +48,7 @@ def random_starts(
     draws = _Draws(X, count, rng, bounds, sweeps or {})
     draws.weights = {index: np.full((count, 1), value) for index, value in (kept or {}).items()}
     draws.values(root, draws.around(y_size), draws.at_a_row)
-    weights = [draws.weights[index] for index in range(len(weights_of(root)))]
+    weights = [values for _, values in sorted(draws.weights.items())]
     return np.hstack(weights) if weights else np.zeros((count, 0))
 
 
@@ -66,6 +65,7 @@ class _Draws:
     ) -> None:
         self.X, self.count, self.rng, self.bounds, self.sweeps = X, count, rng, bounds, sweeps
         self.weights: dict[int, Floats] = {}
+        self.every_start = np.arange(count)
 
     def values(self, vertex: FormulaVertex, size: Floats, measure: Measure) -> Floats:
         """The vertex's values, whose `measure` is `size` if a weight is free to make it so."""
@@ -115,7 +115,7 @@ class _Draws:
         """Up to the Nyquist limit of even rows, beyond which a wave is an alias of a slower one."""
         if len(sweeps := self.sweeps.get(wave, np.zeros(0))):
             return self.rng.choice(sweeps, (self.count, 1))
-        most = math.pi * max(len(np.unique(self.X, axis=0)) - 1, 1)
+        most = math.pi * max(len(set(map(tuple, self.X.tolist()))) - 1, 1)
         spread = (self.rng.permutation(self.count)[:, None] + self._uniform()) / self.count
         return most * spread**2  # Slow waves are the commoner.
 
@@ -140,7 +140,7 @@ class _Draws:
         margin = self.around((high - low) / 10, 2 * SCATTER)
         among = -self._one_of(values) + (self._uniform() - 0.5) * (high - low) / len(self.X)
         kinds = [among, among, margin - low, -margin - high, self.around(self._one_of(values))]
-        return np.choose(self.rng.integers(len(kinds), size=(self.count, 1)), kinds)
+        return np.array(kinds)[self.rng.integers(len(kinds), size=self.count), self.every_start]
 
     def _product(
         self, factors: list[tuple[FormulaVertex, int]], size: Floats, measure: Measure
@@ -177,8 +177,10 @@ class _Draws:
         return vertex.func in (fsum, fsub) and all(map(self._is_scalable, vertex.children))
 
     def _one_of(self, values: Floats) -> Floats:
+        if values.shape[1] == 1:
+            return values
         rows = self.rng.integers(values.shape[1], size=self.count)
-        return values[np.arange(self.count), rows, None]
+        return values[self.every_start, rows, None]
 
     def _uniform(self) -> Floats:
         return self.rng.random((self.count, 1))

@@ -23,6 +23,7 @@ STARTS_PER_PART = 16  # for each set of rows that they are drawn from
 MOST_PARTS = 24
 WORST_ROWS = (4, 16)
 N_PEAKS = 4
+WAVE_BATCHES = 4  # of starts, which cover most pairs of a peak and a harmonic
 HARMONICS = (1, 1, 2, 3)  # A peak may be an overtone of the argument, as in sin(x)**2.
 
 
@@ -55,7 +56,7 @@ class Restarts:
             near = [self.data.X[self.worst[:size]] for size in WORST_ROWS]
             guides: list[tuple[Floats, dict | None]] = [(X, None) for X in (*near, self.sample.X)]
             if any(part & weights_of(wave).keys() for wave in waves):
-                guides += [(self.sample.X, waves)] * len(HARMONICS)
+                guides += [(self.sample.X, waves)] * WAVE_BATCHES
             yield np.vstack(
                 [
                     random_starts(self.root, X, y_size, STARTS_PER_PART, rng, bounds, kept, sweeps)

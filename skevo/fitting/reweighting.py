@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
 from skevo.kernels.instructions import Floats
@@ -22,7 +20,7 @@ def row_scales(
 
 def total_loss(data: Dataset, likelihood: Likelihood, predictions: Floats) -> float:
     """The weighted sum that a fit lowers; infinite where it is undefined."""
-    total = float(np.sum(data.root_weights**2 * likelihood.excess(data.y, predictions)))
+    total = float((data.root_weights**2 * likelihood.excess(data.y, predictions)).sum())
     return total if total < math.inf else math.inf
 
 

@@ -60,3 +60,13 @@ def test_errors_under_a_poisson_loss_are_those_of_its_information():
 def test_a_fit_that_is_exact_on_most_rows_has_tiny_errors(loss):
     y = 2 * T + 1 - 50 * (np.arange(len(T)) % 20 == 0)
     assert (FormulaTree.parse("a*t + b", ["t"]).fit(T, y, loss=loss).standard_errors < 1e-4).all()
+
+
+@pytest.mark.parametrize("n_rows", [3, 4, 6])
+def test_a_few_rows_give_errors_of_the_noises_order(n_rows):
+    y = 2 * T[:n_rows] + np.random.default_rng(3).normal(size=n_rows)
+    robust, plain = (
+        FormulaTree.parse("a*t + b", ["t"]).fit(T[:n_rows], y, loss=loss).standard_errors
+        for loss in ("absolute_error", "squared_error")
+    )
+    assert (plain / 4 < robust).all() and (robust < 8 * plain).all()

@@ -81,7 +81,7 @@ def test_a_start_chooses_among_equal_fits():
         )
 
 
-def test_a_start_for_one_weight_finds_what_no_draw_does():
+def test_the_weights_without_a_start_are_drawn_to_suit_the_others():
     y = 2 * np.sin(40 * RANDOM**3 / 7 + 300 * RANDOM + 1)
     found = fit("a*sin(b*t**3/7 + c*t + d)", RANDOM, y, start={"b": 40, "c": 300})
     assert found.weights == pytest.approx([2, 40, 300, 1])
