@@ -5,7 +5,7 @@ import numpy as np
 from skevo import CONSTANTS_OPERATIONS, FormulaTree, FormulaVertex
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.operators import BUILT_IN
-from skevo.expression.vertex import constant_vertex, operation
+from skevo.expression.vertex import constant_vertex, operation, with_values
 from skevo.model.record import Record
 
 NAMES = ("x", "y", "z")
@@ -36,6 +36,10 @@ _EXPONENTS = (-2, -1, -0.5, 0.5, 1.5, 2, 3)
 
 def random_rows(n_rows=40, seed=0):
     return np.random.default_rng(seed).uniform(-1, 2.5, (n_rows, len(NAMES)))
+
+
+def weighted(text, weights, names=NAMES):
+    return FormulaTree(Record(with_values(FormulaTree.parse(text, names).base, weights), names))
 
 
 def random_formulas(count, seed=0, names=NAMES, depth=4):

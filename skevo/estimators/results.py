@@ -10,6 +10,7 @@ from scipy.special import logsumexp, softmax
 from skevo.estimators.finishing import Entry, Finisher
 from skevo.expression.vertex import weights_of
 from skevo.fitting.dataset import root_mean_square
+from skevo.model.digits import with_digits
 from skevo.model.front import ParetoFront, Rivals
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.leaderboard import Leaderboard
@@ -42,10 +43,10 @@ def results(
     probabilities = dict(
         zip(rivals, softmax([-each.score for each in rivals]).tolist(), strict=True)
     )
-    trees = {
-        each: FormulaTree(replace(each.record, probability=probabilities.get(each, 0.0)))
-        for each in (*front, *rivals)
-    }
+    trees = {}
+    for each in {*front, *rivals}:
+        record = with_digits(each.record, finisher.data, finisher.noise)
+        trees[each] = FormulaTree(replace(record, probability=probabilities.get(each, 0.0)))
     chosen = {
         "auto": front.index(best),
         "accuracy": len(front) - 1,

@@ -11,15 +11,15 @@ from skevo.expression.normal_form import Base, Call, Input, Sum, Term
 from skevo.expression.numbers import ONE, Constant
 from skevo.expression.operators import Operator, fdev, fexp, fmul, fpow, fsub
 from skevo.expression.skeleton import Hole, linear_parts
-from skevo.expression.vertex import FormulaVertex, index_of, value_of, weight_values
+from skevo.expression.vertex import FormulaVertex, index_of, value_of, weight_values, weights_of
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler, Columns, Program
 
 
-def assemble(root: FormulaVertex) -> Program:
+def assemble(root: FormulaVertex, is_final: bool = False) -> Program:
     """The program that computes the tree exactly as it stands, for predictions."""
-    return Compiled(None, root, as_written=True).program
+    return Compiled(None, root, as_written=True, is_final=is_final).program
 
 
 class Compiled(Assembler):
@@ -45,9 +45,10 @@ class Compiled(Assembler):
         skeleton: FormulaVertex | None = None,
         positive: Collection[int] = (),
         as_written: bool = False,
+        is_final: bool = False,
     ) -> None:
         own = formula.weights if formula else ()
-        super().__init__((*own, *weight_values(skeleton)) if skeleton else own)
+        super().__init__((*own, *weight_values(skeleton)) if skeleton else own, is_final)
         self.sum_rows: list[int] = []
         self.product_rows: list[list[int | None]] = []
         self.divisor_rows: list[int] = []
@@ -118,6 +119,8 @@ class Compiled(Assembler):
             self._note_divisor(last)
         elif vertex.func is fpow and operands[1] < 0 and self.numbers[~operands[1]] < 0:
             self._note_divisor(first)
+        elif vertex.func is fpow and operands[1] >= 0 and not weights_of(last):
+            return self.apply(op.POWER, *operands)  # No fit can move this exponent.
         return _applied(self, vertex.func, operands)
 
     def _note_divisor(self, vertex: FormulaVertex) -> None:
@@ -205,6 +208,6 @@ def _applied(assembler: Assembler, operator: Operator, operands: list[int]) -> i
 
 def _folded(operator: Operator, values: list[float]) -> float:
     """Unlike calling the operator, this knows that the exponent of (-2)**2 is whole."""
-    assembler = Assembler([])
+    assembler = Assembler([], is_final=True)
     result = _applied(assembler, operator, [assembler.constant(value) for value in values])
     return float(assembler.finish(result).evaluate(Columns.of(np.zeros((1, 1))))[0])

@@ -212,9 +212,26 @@ def multiply(coefficient: float, factors: Iterable[Factor]) -> Term:
         return multiply(coefficient, [*kept, (joined, ONE)])
     if not math.isfinite(coefficient):
         raise OverflowError("A coefficient is too large.")
+    if growth and coefficient and type(coefficient) is not Constant:
+        coefficient, growth[0] = _with_one_amplitude(coefficient, growth[0])
     kept += growth
     kept.sort(key=lambda factor: factor[0].shape)
     return Term(coefficient, tuple(kept))
+
+
+def _with_one_amplitude(coefficient: float, growth: Factor) -> tuple[float, Factor]:
+    """In a*exp(b + u), a and b cancel. Keep a if it is far from overflow, and otherwise b."""
+    base = growth[0]
+    assert type(base) is Call
+    offset, *others = base.arguments[0].terms
+    if offset.factors or not offset.weights or not others:
+        return coefficient, growth
+    logarithm = offset.coefficient + math.log(abs(coefficient))
+    if abs(logarithm) < LARGEST_FOLDED_LOGARITHM:
+        coefficient = math.copysign(math.exp(logarithm), coefficient)
+    else:
+        coefficient, others = ONE if coefficient > 0 else MINUS_ONE, [Term(logarithm, ()), *others]
+    return coefficient, (Call(fexp, (Sum(tuple(others)),)), ONE)
 
 
 def _open_bracket(base: Sum, exponent: float) -> tuple[float, list[Factor] | None, Sum]:

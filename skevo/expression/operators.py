@@ -81,7 +81,7 @@ class Operator:
         if len(arguments) != self.arity:
             raise TypeError(f"{self.name} takes {self.arity} arguments, got {len(arguments)}.")
         table = np.array(np.broadcast_arrays(*arguments), np.float64)
-        assembler = Assembler([])
+        assembler = Assembler([], is_final=True)
         result = self.emit(assembler, [assembler.input(i) for i in range(self.arity)])
         columns = Columns.of(table.reshape(self.arity, -1).T)
         return assembler.finish(result).evaluate(columns).reshape(table.shape[1:])

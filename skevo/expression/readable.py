@@ -1,13 +1,13 @@
-"""The same tree as a scientist would write it: plain signs, and time from a nearby origin."""
+"""The same tree as a scientist would write it: few digits, plain signs, and a nearby origin."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from skevo.expression.compiling import assemble
-from skevo.expression.operators import fcos, fdev, fmul, fsin, fsub, fsum
+from skevo.expression.operators import fcos, fdev, fexp, fmul, fsin, fsub, fsum
 from skevo.expression.vertex import (
     FormulaVertex,
     columns_of,
@@ -16,12 +16,30 @@ from skevo.expression.vertex import (
     operands,
     operation,
     value_of,
+    weights_of,
 )
-from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, factorize
 
+ALL_DIGITS = 17  # enough to name any float64
 FAR_OFFSET = 8.0  # ranges between a column and zero, at which a line's weights begin to cancel
+
+Offsets = dict[int, FormulaVertex]  # what to subtract from each column
+Shifts = dict[FormulaVertex, Offsets]  # by the part of a tree that they apply to
+
+
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def rounded(root: FormulaVertex, digits: int | Sequence[int] | None) -> FormulaVertex:
+    """The tree with all weights at so many significant digits, or each at its own."""
+    if digits is None:
+        return root
+    if root.typeval == "w":
+        count = digits[index_of(root)] if isinstance(digits, Sequence) else digits
+        return replace(root, value=significant(value_of(root), count))
+    return replace(root, children=tuple(rounded(each, digits) for each in root.children))
 
 
 def origins_of(X: Floats) -> dict[int, float]:
@@ -30,39 +48,53 @@ def origins_of(X: Floats) -> dict[int, float]:
     for column, (low, high) in enumerate(
         zip(X.min(axis=0).tolist(), X.max(axis=0).tolist(), strict=True)
     ):
-        if 0 < FAR_OFFSET * (high - low) < low:
+        if 0 < FAR_OFFSET * (high - low) < max(low, -high):
             digits = -math.floor(math.log10((high - low) / 2))
             origins[column] = round(math.floor(low * 10.0**digits) / 10.0**digits, digits)
     return origins
 
 
 def centred(root: FormulaVertex, origins: Mapping[int, float]) -> FormulaVertex:
-    """The tree in x - origin, for each column whose origin only changes the weights' meaning.
+    """The tree in x - origin, wherever the origin only changes the weights' meaning.
 
-    Those weights must be fitted anew. A column that has a place of its own, as in x - c, stays.
+    That is throughout, or else in a term, an exponential or a wave. The weights must be fitted
+    anew. A column that has a place of its own, as in x - c, stays.
     """
-    far = columns_of(root) & origins.keys()
-    moved = {column for column in far if _absorbs_a_shift(root, column)}
+    terms = [term for term, _ in operands(root, fsum, fsub)]
+    calls = [each for each in root.walk() if each.func in (fexp, fsin, fcos)]
+    shifts: Shifts = {}
+    for column in columns_of(root) & origins.keys():
+        for part in dict.fromkeys((root, *terms, *calls)):
+            if _absorbs_a_shift(root, part, column):
+                shifts.setdefault(part, {})[column] = constant_vertex(origins[column], ())
+                if part is root:
+                    break
+    return _shifted(root, shifts, {}) if shifts else root
 
-    def shift(vertex: FormulaVertex) -> FormulaVertex:
-        if vertex.typeval == "x" and vertex.indexval in moved:
-            return operation(fsub, vertex, constant_vertex(origins[index_of(vertex)], ()))
-        if vertex.func in (fsum, fsub) and {each.typeval for each in vertex.children} <= {*"xwc"}:
-            return vertex
-        return replace(vertex, children=tuple(map(shift, vertex.children)))
 
-    return shift(root) if moved else root
+def _shifted(vertex: FormulaVertex, shifts: Shifts, around: Offsets) -> FormulaVertex:
+    offsets = {**around, **shifts.get(vertex, {})}
+    if vertex.typeval == "x" and vertex.indexval in offsets:
+        return operation(fsub, vertex, offsets[index_of(vertex)])
+    if vertex.func in (fsum, fsub) and {each.typeval for each in vertex.children} <= {*"xwc"}:
+        return vertex
+    return replace(
+        vertex, children=tuple(_shifted(each, shifts, offsets) for each in vertex.children)
+    )
 
 
-def _absorbs_a_shift(root: FormulaVertex, column: int) -> bool:
-    """Whether the slope along the column is a combination of the slopes by the weights."""
-    rng, program = np.random.default_rng(0), assemble(root)
-    n_rows, is_input = 2 * len(program.roles) + 2, program.code[:, 0] == op.INPUT
-    program.weights[:] = rng.uniform(0.3, 0.9, len(program.roles))
-    X = rng.uniform(1, 4, (n_rows, program.code[is_input, 3].max() + 1))
-    slopes, jacobian = program.differentiate(program.values(Columns.of(X)), np.ones(n_rows))
-    (along,) = slopes[is_input & (program.code[:, 3] == column)]
-    return bool(np.abs(factorize(jacobian, along).unexplained).max() < 1e-10 * np.abs(along).max())
+def _absorbs_a_shift(root: FormulaVertex, part: FormulaVertex, column: int) -> bool:
+    """Whether the slope by a shift of the column in this part is a combination of the weights'."""
+    n_weights = len(weights_of(root))
+    shifted = _shifted(root, {part: {column: FormulaVertex("w", None, n_weights, 0.0)}}, {})
+    if shifted == root:
+        return False
+    rng, program, n_rows = np.random.default_rng(0), assemble(shifted), 2 * n_weights + 2
+    program.weights[:] = rng.uniform(0.3, 0.9, n_weights + 1)
+    X = rng.uniform(1, 4, (n_rows, max(columns_of(root)) + 1))
+    jacobian = program.differentiate(program.values(Columns.of(X)), np.ones(n_rows))[1]
+    unexplained = factorize(jacobian[:-1], jacobian[-1]).unexplained
+    return bool(np.abs(unexplained).max() < 1e-10 * np.abs(jacobian[-1]).max())
 
 
 def phases_of(root: FormulaVertex) -> list[int]:

@@ -73,6 +73,11 @@ def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None
         elif opcode == op.DIVIDE:
             for r in range(n):
                 values[i, r] = values[a, r] / values[b, r]
+        elif opcode == op.POWER:
+            for r in range(n):
+                # pow(NaN, 0) and pow(1, NaN) are 1, but what is undefined must stay so.
+                is_undefined = math.isnan(values[a, r]) or math.isnan(values[b, r])
+                values[i, r] = math.nan if is_undefined else values[a, r] ** values[b, r]
         elif opcode == op.SQRT:
             for r in range(n):
                 values[i, r] = math.sqrt(values[a, r])
@@ -209,6 +214,13 @@ def backward(
                 slopes[a, r] += local[0, r]
             for r in range(n):
                 slopes[b, r] -= local[0, r] * values[i, r] if local[0, r] != 0 else 0.0
+        elif opcode == op.POWER:
+            for r in range(n):
+                local[0, r] = values[b, r] * values[a, r] ** (values[b, r] - 1)
+            _accumulate(slopes, a, slopes, i, local, 0)
+            for r in range(n):
+                local[0, r] = values[i, r] * math.log(values[a, r]) if values[a, r] > 0 else 0.0
+            _accumulate(slopes, b, slopes, i, local, 0)
         elif opcode == op.WHERE:
             for r in range(n):
                 slopes[b if values[a, r] > 0 else c, r] += slopes[i, r]

@@ -25,6 +25,7 @@ plain_int = cast(Callable[[int], int], np.int64)
     ADD_SCALED,  # a + b * numbers[c]
     MULTIPLY,
     DIVIDE,
+    POWER,  # a**b, which unlike exp(b*log(a)) is defined for a <= 0 if b is whole
     SQRT,
     EXP,
     LOG,
@@ -37,7 +38,7 @@ plain_int = cast(Callable[[int], int], np.int64)
     ABS,
     WHERE,  # b if a > 0 else c
     EXTERNAL,  # the NumPy function registered as c, of the instructions a to b
-) = range(19)
+) = range(20)
 
 # What a weight does in its formula, as bit flags.
 EXPONENT = 1

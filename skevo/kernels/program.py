@@ -111,9 +111,14 @@ class Program:
 
 
 class Assembler:
-    """Builds a program. An operand is an instruction's index, or ~i for `numbers[i]`."""
+    """Builds a program. An operand is an instruction's index, or ~i for `numbers[i]`.
 
-    def __init__(self, weights: Sequence[float]) -> None:
+    Unless the program `is_final`, its weights may yet change, so a free exponent that happens to be
+    whole does not make a negative base valid.
+    """
+
+    def __init__(self, weights: Sequence[float], is_final: bool = False) -> None:
+        self.is_final = is_final
         self.numbers = list(weights)
         self.roles = [0] * len(weights)
         self.code: list[int] = []
@@ -168,6 +173,8 @@ class Assembler:
         fixed = self.numbers[~exponent] if exponent < -len(self.roles) else None
         if fixed is not None and (2 * fixed) % 1 == 0 and abs(fixed) <= LARGEST_MULTIPLIED_POWER:
             return self.multiplied_power(base, fixed)
+        if self.is_final:
+            return self.apply(op.POWER, base, exponent)
         return self.apply(op.EXP, self.multiply(self.apply(op.LOG, base), exponent))
 
     def multiplied_power(self, base: int, exponent: float) -> int:

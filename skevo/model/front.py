@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Any, ClassVar, overload
 
 import numpy as np
@@ -14,12 +15,16 @@ LEAST_PROBABILITY = 1e-3  # of a rival whose disagreement counts
 
 
 class FormulaTable(Sequence[FormulaTree]):
-    """Formulas, shown by their `ATTRIBUTES` and their text."""
+    """Formulas, shown by their `ATTRIBUTES` and their text. It takes and hands out copies."""
 
     ATTRIBUTES: ClassVar[tuple[str, ...]]
 
     def __init__(self, formulas: Iterable[FormulaTree]) -> None:
-        self.formulas = tuple(formulas)
+        self.formulas = tuple(map(copy, formulas))  # A formula can be fitted in place.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In a pickle, a formula may be one object with its estimator's `formula_`."""
+        vars(self).update(state, formulas=tuple(map(copy, state["formulas"])))
 
     def __len__(self) -> int:
         return len(self.formulas)
@@ -29,7 +34,8 @@ class FormulaTable(Sequence[FormulaTree]):
     @overload
     def __getitem__(self, index: slice) -> Sequence[FormulaTree]: ...
     def __getitem__(self, index: int | slice) -> FormulaTree | Sequence[FormulaTree]:
-        return self.formulas[index]
+        found = self.formulas[index]
+        return tuple(map(copy, found)) if isinstance(found, tuple) else copy(found)
 
     def to_frame(self) -> Any:
         """The table as a pandas DataFrame, with each formula as text."""
@@ -109,11 +115,12 @@ class Rivals(FormulaTable):
         """
         own = formula.deviations(X, predictions)
         spread, total = np.zeros(len(X)), np.zeros(len(X))
-        for rival in self:
+        for rival in self.formulas:
             if (probability := rival.probability or 0.0) < LEAST_PROBABILITY:
                 continue
-            values = predictions if rival is formula else rival.evaluate(X)
-            deviations = own if rival is formula else rival.deviations(X, values)
+            is_own = rival == formula
+            values = predictions if is_own else rival.evaluate(X)
+            deviations = own if is_own else rival.deviations(X, values)
             # A rival whose weights the rows leave open still has a curve.
             distances = np.hypot(
                 values - predictions, np.where(deviations < np.inf, deviations, own)

@@ -1,19 +1,25 @@
 """The pieces of a report in text, HTML and LaTeX. Whatever users wrote is escaped here."""
 
 import html
+import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
 
-import sympy
-
-from skevo.expression.io import export, text
+from skevo.expression.io import text
+from skevo.expression.io.latex import to_latex
+from skevo.expression.io.latex_names import escaped
+from skevo.expression.readable import with_plain_signs
 from skevo.expression.vertex import FormulaVertex, index_of
 from skevo.model.rounding import Rounded
 from skevo.model.tree import FormulaTree
 
 LINE_CHARACTERS = 88
-EQUATION_CHARACTERS = 130  # of LaTeX, which about fill a line
+
+# In LaTeX's article class:
+EQUATION_CHARACTERS = 52  # about fill a line
+CELL_CHARACTERS = 30  # about fill the last column of a table that wraps
+WRAPPED_SHARES = (0.15, 0.22, 0.52)  # of a line, for each column of such a table
+_INVISIBLE = {r"\left", r"\right", r"\text", r"\frac", r"\allowbreak", r"\operatorname"}
 
 Table = Sequence[Sequence[str]]  # the headings, then the rows
 
@@ -31,8 +37,8 @@ class Text:
     def unit(self, unit: str) -> str:
         return self.words(unit.replace(" ** ", "**").replace(" * ", "*"))
 
-    def formula(self, formula: FormulaTree, digits: int) -> str:
-        return self._code(text.to_short_text(formula.base, formula.feature_names, digits))
+    def formula(self, formula: FormulaTree) -> str:
+        return self._code(str(formula))
 
     def symbolic(self, formula: FormulaTree, part: FormulaVertex) -> str:
         """A part of the formula, or its whole `base`, with the weights by name."""
@@ -91,7 +97,7 @@ class Latex(Text):
     """Needs amsmath, and no other package."""
 
     def words(self, words: str) -> str:
-        return words.translate(str.maketrans(export.LATEX_ESCAPES))
+        return escaped(words)
 
     def number(self, number: Rounded) -> str:
         power = rf" \cdot 10^{{{number.exponent}}}" if number.exponent else ""
@@ -103,8 +109,8 @@ class Latex(Text):
             self.words(name) + (f"$^{{{power}}}$" if power else "") for name, _, power in factors
         )
 
-    def formula(self, formula: FormulaTree, digits: int) -> str:
-        return f"${formula.latex(digits)}$"
+    def formula(self, formula: FormulaTree) -> str:
+        return self._mathematics(with_plain_signs(formula.shown()), formula.feature_names, None)
 
     def symbolic(self, formula: FormulaTree, part: FormulaVertex) -> str:
         columns = formula.feature_names
@@ -113,34 +119,32 @@ class Latex(Text):
             spelling = name.replace("[", "_").removesuffix("]")
             return name if spelling in columns else spelling
 
-        def as_columns(vertex: FormulaVertex) -> FormulaVertex:
-            """The exporter writes only columns by name."""
-            if vertex.typeval == "w":
-                return FormulaVertex("x", indexval=len(columns) + index_of(vertex))
-            return replace(vertex, children=tuple(map(as_columns, vertex.children)))
+        return self._mathematics(part, columns, [*map(subscripted, formula.weight_names)])
 
-        names = (*columns, *map(subscripted, formula.weight_names))
-        # SymPy sorts factors by name, so stand-ins put the weights first: a*x**b, not x**b*a.
-        stand_ins = [f"{'x' if i < len(columns) else 'w'}{i:06}" for i in range(len(names))]
-        root = as_columns(part)
-        spellings = {
-            sympy.Symbol(stand_ins[index_of(each)]): export.to_latex(each, names, 1)
-            for each in set(root.walk())
-            if each.typeval == "x"
-        }
-        printer = _PlainSigns(spellings, export.ALL_DIGITS)
-        return f"${printer.doprint(export.to_sympy(root, stand_ins))}$"
+    def _mathematics(
+        self, root: FormulaVertex, columns: Sequence[str], weights: Sequence[str] | None
+    ) -> str:
+        code = to_latex(root, columns, weights)
+        if _width(code) > CELL_CHARACTERS:
+            code = to_latex(root, columns, weights, is_breakable=True)
+        return f"${code}$"
 
     def paragraph(self, content: str) -> str:
         return content
 
     def equation(self, sides: Sequence[str]) -> str:
-        is_short = sum(map(len, sides)) <= EQUATION_CHARACTERS
-        equals = " = " if is_short else " \\\\\n  &= "
-        lines = equals.join(side[1:-1] for side in sides)  # without their dollar signs
+        sides = [side[1:-1] for side in sides]  # without their dollar signs
+        if max(map(_width, sides)) > EQUATION_CHARACTERS:  # A display would stay on one line.
+            lines = "$ \\\\\n  $= ".join(sides)
+            return f"\\begin{{quote}}\\raggedright\n  ${lines}$\n\\end{{quote}}"
+        is_short = sum(map(_width, sides)) <= EQUATION_CHARACTERS
+        lines = (" = " if is_short else " \\\\\n  &= ").join(sides)
         return f"\\begin{{align*}}\n  &{lines}\n\\end{{align*}}"
 
     def table(self, rows: Table) -> str:
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        if sum(widths) > EQUATION_CHARACTERS:
+            rows = [[*map(_wrapped, row, WRAPPED_SHARES)] for row in rows]
         headings, *body = (f"  {' & '.join(row)} \\\\" for row in rows)
         lines = [
             r"\begin{center}",
@@ -156,13 +160,16 @@ class Latex(Text):
         return "\n".join(blocks)  # After an empty line, a display would stand too low.
 
 
-class _PlainSigns(export.Printer):
-    """Starts a sum with a positive term: x - centre, and not -centre + x."""
+def _width(latex: str) -> int:
+    """About how many characters wide it is set, counting a fraction as if it were on one line."""
+    signs = re.findall(r"\\[A-Za-z]+|[^{}$^_ ]", latex)
+    return sum(
+        2 if len(each) > 1 or each in "+-" else 1 for each in signs if each not in _INVISIBLE
+    )
 
-    def _as_ordered_terms(self, expr: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
-        terms = super()._as_ordered_terms(expr, order)
-        first = min(terms, key=lambda term: term.could_extract_minus_sign())
-        return sorted(terms, key=lambda term: term is not first)
+
+def _wrapped(cell: str, share: float) -> str:
+    return rf"\parbox[t]{{{share}\linewidth}}{{\raggedright\strut {cell}\strut}}"
 
 
 def _bracketed(number: Rounded, plus_minus: str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from skevo.expression.operators import BUILT_IN, Operator
+from skevo.expression.readable import ALL_DIGITS
 from skevo.expression.vertex import (
     MOST_COMPLEXITY,
     MOST_DEPTH,
@@ -23,7 +24,7 @@ from skevo.kernels.instructions import Floats
 
 FORMAT = "skevo.formula"
 VERSION = 2
-_ADDED_IN_2 = dict.fromkeys(("name", "probability", "chi_square"))
+_ADDED_IN_2 = dict.fromkeys(("name", "probability", "chi_square", "digits"))
 MOST_CHARACTERS = 20_000_000
 MOST_OPERATORS = 50  # of a user's own, in one formula
 
@@ -43,6 +44,7 @@ class Record:
     name: str | None = None
     probability: float | None = None
     chi_square: float | None = None
+    digits: tuple[int, ...] | None = None  # of each weight, that keep the fit; None for all
 
 
 def dump(record: Record) -> str:
@@ -64,6 +66,7 @@ def dump(record: Record) -> str:
         "name": record.name,
         "probability": record.probability,
         "chi_square": _plain(record.chi_square),
+        "digits": record.digits,
     }
     return json.dumps(document, allow_nan=False)
 
@@ -136,12 +139,19 @@ def _load_record(document: dict[str, Any]) -> Record:
     )
     _require(probability is None or 0 <= probability <= 1, "its probability is not from 0 to 1")
     name = None if document["name"] is None else _texts([document["name"]])[0]
-    figures = loss, expected, _finite(document["lmd"]), name, probability, chi_square
+    digits = None if document["digits"] is None else _digits(document["digits"], k)
+    figures = loss, expected, _finite(document["lmd"]), name, probability, chi_square, digits
     return Record(base, names, weight_names, weight_units, factor, *figures)
 
 
 def _texts(items: Any) -> tuple[str, ...]:
     _require(type(items) is list and all(type(item) is str for item in items), "a name is no text")
+    return tuple(items)
+
+
+def _digits(items: Any, n_weights: int) -> tuple[int, ...]:
+    are_counts = all(type(item) is int and 1 <= item <= ALL_DIGITS for item in items)
+    _require(are_counts and len(items) == n_weights, "its digits are not one count a weight")
     return tuple(items)
 
 

@@ -21,6 +21,10 @@ def to_digits(value: float, digits: int) -> Rounded:
     return _written(_significant(value, digits).normalize(_EXACT), None)
 
 
+def in_full(value: float) -> Rounded:
+    return _written(Decimal(repr(value)).normalize(_EXACT), None)
+
+
 def as_error(error: float) -> Rounded:
     return _written(_significant(error, ERROR_DIGITS), None)
 

@@ -1,18 +1,18 @@
 """`Summary`: a fit as a reader wants it."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 
-from skevo.expression.vertex import FormulaVertex
+from skevo.expression.vertex import FormulaVertex, weight_values
 from skevo.fitting.noise import HEAVY_TAILED, KNOWN
 from skevo.model.front import LEAST_PROBABILITY, Rivals
 from skevo.model.markup import Html, Latex, Text
-from skevo.model.rounding import as_error, percentage, to_digits, with_error
+from skevo.model.rounding import as_error, in_full, percentage, to_digits, with_error
 from skevo.model.scatter import Scatter
-from skevo.model.tree import SHOWN_DIGITS, FormulaTree
+from skevo.model.tree import FormulaTree
 
 MOST_RIVALS = 5  # beside the guesses and the chosen formula
-RIVAL_DIGITS = 4
 DECISIVE_ODDS = 10  # Jeffreys' "strong evidence"
 EXACT_DIGITS = 13  # An error beyond these digits of a weight is float64's rounding.
 
@@ -39,6 +39,9 @@ class Summary:
     noise: str
     scatter: Scatter
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "formula", copy(self.formula))  # It can be fitted in place.
+
     def latex(self) -> str:
         """The summary as LaTeX, for the body of a document that uses amsmath."""
         return self._written(Latex())
@@ -52,14 +55,14 @@ class Summary:
     def _written(self, markup: Text) -> str:
         formula = self.formula
         blocks = [markup.paragraph(markup.words(self._heading()))]
-        numeric = markup.formula(formula, SHOWN_DIGITS)
+        numeric = markup.formula(formula)
         if len(formula.weights):
             blocks.append(markup.equation([markup.symbolic(formula, formula.base), numeric]))
             blocks.append(self._weights(markup))
         else:
             blocks.append(markup.equation([numeric]))
         blocks.append(markup.paragraph(self._noise(markup) + self._bias(markup)))
-        if len(self.rivals) > 1 or (self.rivals and self.rivals[0] is not formula):
+        if len(self.rivals) > 1 or (self.rivals and self.rivals[0] != formula):
             blocks.append(self._rivals(markup))
         if verdict := self._verdict():
             blocks.append(markup.paragraph(markup.words(verdict)))
@@ -67,16 +70,17 @@ class Summary:
 
     def _heading(self) -> str:
         formula, n = self.formula, self.scatter.n_measurements
-        title = formula.name or ("guess" if is_guess(formula) else "formula")
+        title = formula.name or ("guess" if formula.is_guess else "formula")
         fitted = "" if n is None else f", fitted to {_count(n, 'measurement')}"
         return f"{title[0].upper()}{title[1:]}{fitted}:"
 
     def _weights(self, markup: Text) -> str:
         formula = self.formula
-        pairs = zip(formula.weights.tolist(), formula.standard_errors.tolist(), strict=True)
+        values, errors = formula.weights.tolist(), formula.standard_errors.tolist()
         rows = [["weight", "value and standard error"]]
-        for i, (value, error) in enumerate(pairs):
-            rows.append([_weight_name(formula, i, markup), _estimate(value, error, markup)])
+        for i, shown in enumerate(weight_values(formula.shown())):
+            estimate = _estimate(values[i], errors[i], shown, markup)
+            rows.append([_weight_name(formula, i, markup), estimate])
         if formula.weight_units:
             units = (markup.unit(each or "dimensionless") for each in formula.weight_units)
             rows = [[*row, unit] for row, unit in zip(rows, ("unit", *units), strict=True)]
@@ -128,11 +132,11 @@ class Summary:
     def _rivals(self, markup: Text) -> str:
         rows, others = [["probability", "name", "formula"]], []
         for i, rival in enumerate(self.rivals):
-            probability, is_chosen = rival.probability, rival is self.formula
+            probability, is_chosen = rival.probability, rival == self.formula
             # The runner-up is shown however improbable, since that is worth knowing.
             is_leading = i < 2 or (i < MOST_RIVALS and (probability or 0) >= LEAST_PROBABILITY)
-            if is_leading or is_chosen or is_guess(rival):
-                name = rival.name or ("guess" if is_guess(rival) else "")
+            if is_leading or is_chosen or rival.is_guess:
+                name = rival.name or ("guess" if rival.is_guess else "")
                 cells = (
                     "" if probability is None else percentage(probability),
                     f"{name} (chosen)".strip() if is_chosen else name,
@@ -152,7 +156,7 @@ class Summary:
         n_close = sum((each or 0) * DECISIVE_ODDS >= probabilities[0] for each in probabilities)
         if n_close > 1:
             sentences.append(f"The measurements cannot tell the {n_close} leading formulas apart.")
-        if self.formula is not self.rivals[0]:
+        if self.formula != self.rivals[0]:
             place = "the most probable" if self.formula in self.rivals else "among the rivals"
             sentences.append(f"The chosen formula is not {place}.")
         elif len(self.rivals) == 1:
@@ -160,18 +164,13 @@ class Summary:
         return " ".join(sentences)
 
 
-def is_guess(formula: FormulaTree) -> bool:
-    # `weight_names` itself cannot tell a guess without weights from a formula that was found.
-    return formula.name is None and formula._record.weight_names is not None
-
-
 def _rival_formula(rival: FormulaTree, markup: Text) -> str:
     """A guess is shown as it was written, so that its author knows it."""
-    if not is_guess(rival):
-        return markup.formula(rival, RIVAL_DIGITS)
+    if not rival.is_guess:
+        return markup.formula(rival)
     values = (
-        f"{_weight_name(rival, i, markup)} = {markup.number(to_digits(value, RIVAL_DIGITS))}"
-        for i, value in enumerate(rival.weights.tolist())
+        f"{_weight_name(rival, i, markup)} = {markup.number(in_full(value))}"
+        for i, value in enumerate(weight_values(rival.shown()))
     )
     return ", ".join([markup.symbolic(rival, rival.base), *values])
 
@@ -180,9 +179,9 @@ def _weight_name(formula: FormulaTree, index: int, markup: Text) -> str:
     return markup.symbolic(formula, FormulaVertex("w", indexval=index))
 
 
-def _estimate(value: float, error: float, markup: Text) -> str:
+def _estimate(value: float, error: float, shown: float, markup: Text) -> str:
     if not math.isfinite(error):
-        number = markup.number(to_digits(value, SHOWN_DIGITS))
+        number = markup.number(in_full(shown))
         return f"{number} (the measurements cannot determine its error)"
     if _is_negligible(value, error):
         return f"{markup.number(to_digits(value, EXACT_DIGITS))} (no error beyond rounding)"

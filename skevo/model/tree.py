@@ -15,8 +15,9 @@ from sklearn.utils import check_scalar
 
 from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_normal_form, to_vertex
-from skevo.expression.io import export, parsing, text
+from skevo.expression.io import code, export, latex, parsing, text
 from skevo.expression.operators import Operator
+from skevo.expression.readable import rounded, with_plain_signs
 from skevo.expression.vertex import (
     FormulaVertex,
     in_reading_order,
@@ -34,11 +35,13 @@ from skevo.model.inputs import checked_inputs, checked_pair
 from skevo.model.record import Record
 from skevo.model.refitting import refitted
 
-SHOWN_DIGITS = 6
-
 
 class FormulaTree:
-    """A formula with its weights. Get one from a search, from `parse` or from `from_json`."""
+    """A formula with its weights. Get one from a search, from `parse` or from `from_json`.
+
+    It prints with the fewest digits that keep its fit, as text that `parse` reads back. Formulas
+    are equal if they have the same tree, weights and names.
+    """
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -85,6 +88,18 @@ class FormulaTree:
 
     def __setstate__(self, state: dict[str, str]) -> None:
         self._record = storage.load(state["json"])
+
+    def __copy__(self) -> "FormulaTree":
+        return type(self)(self._record)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FormulaTree) and all(
+            getattr(self._record, field) == getattr(other._record, field)
+            for field in ("name", "weight_names", "feature_names", "base")
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.feature_names)  # the one thing that `fit` and `reduction` never change
 
     @property
     def base(self) -> FormulaVertex:
@@ -135,6 +150,11 @@ class FormulaTree:
     def name(self) -> str | None:
         """The name of a standard curve, such as "Michaelis-Menten"; None for any other formula."""
         return self._record.name
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether you wrote this formula, as a guess or for `parse`."""
+        return self.name is None and self._record.weight_names is not None
 
     @property
     def probability(self) -> float | None:
@@ -231,12 +251,14 @@ class FormulaTree:
                     weight_units=None,
                     covariance_factor=None,
                     name=None,
+                    digits=None,
                 )
         return self
 
     def to_str(self) -> str:
         """Text with weights and constants as numbers, with all their digits."""
-        return text.to_text(self.base, self.feature_names, text.all_digits, text.all_digits)
+        base = with_plain_signs(self.base)
+        return text.to_text(base, self.feature_names, text.all_digits, text.all_digits)
 
     def to_strw(self) -> str:
         """Text with weights as ``w[i]`` and constants as numbers."""
@@ -248,20 +270,40 @@ class FormulaTree:
         return export.to_sympy(self.base, self.feature_names)
 
     def latex(self, precision: int | None = None) -> str:
-        """The formula as LaTeX, its weights in full or rounded to `precision` digits."""
-        digits = export.ALL_DIGITS if precision is None else precision
-        check_scalar(digits, "precision", Integral, min_val=1)
-        return export.to_latex(self.base, self.feature_names, int(digits))
+        """LaTeX with the digits that keep the fit, or with `precision` digits of each weight."""
+        return latex.to_latex(with_plain_signs(self.shown(precision)), self.feature_names)
+
+    def to_code(self, language: str, name: str = "formula") -> str:
+        """Code that gives the predictions without skevo, with every digit of the weights.
+
+        Parameters
+        ----------
+        language : {"python", "c", "spreadsheet"}
+            The first two give a complete function, which takes all columns in order. The last
+            gives a cell's formula, for a sheet that has the columns in A, B, ... and a row in 2.
+        name : str, default="formula"
+            The function's name.
+        """
+        return code.to_code(self.base, self.feature_names, language, name)
+
+    def shown(self, precision: int | None = None) -> FormulaVertex:
+        """`base` with its weights as they are printed.
+
+        :meta private:
+        """
+        if precision is None:
+            return rounded(self.base, self._record.digits)
+        return rounded(self.base, check_scalar(precision, "precision", Integral, min_val=1))
 
     def __repr__(self) -> str:
-        return text.to_short_text(self.base, self.feature_names, SHOWN_DIGITS)
+        return text.to_short_text(self.shown(), self.feature_names)
 
     def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex(SHOWN_DIGITS)}$"
+        return f"$\\displaystyle {self.latex()}$"
 
     @cached_property
     def _program(self) -> Program:
-        return assemble(self.base)
+        return assemble(self.base, is_final=True)
 
     @property
     def _covariance_factor(self) -> Floats:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skevo.expression.vertex import in_reading_order
+from skevo.expression.compiling import assemble
+from skevo.expression.io.text import to_short_text
+from skevo.expression.vertex import FormulaVertex, in_reading_order
 from skevo.kernels.instructions import Floats
-from skevo.model.record import Record
+from skevo.kernels.program import Columns
 from skevo.model.tree import FormulaTree
 
 
@@ -25,17 +27,17 @@ def fill_undefined(
         if len(missing):
             predictions[missing] = member.evaluate(X[missing])
             missing = missing[np.isnan(predictions[missing])]
+    culprit = _culprit(formula.base, formula.shown(), Columns.of(X[undefined[:1]]))
     return (
         f"The formula is undefined on {len(undefined)} of {len(X)} rows: in row {undefined[0]}, "
-        f"{_culprit(formula, X[undefined[:1]])} has no finite value. There, the most accurate "
-        "member of pareto_front_ that is defined gives the prediction."
+        f"{to_short_text(culprit, formula.feature_names)} has no finite value. There, the most "
+        "accurate member of pareto_front_ that is defined gives the prediction."
     )
 
 
-def _culprit(formula: FormulaTree, row: Floats) -> FormulaTree:
-    """The innermost part that fails on this row."""
-    for child in formula.base.children:
-        part = FormulaTree(Record(in_reading_order(child), formula.feature_names))
-        if np.isnan(part.evaluate(row)[0]):
-            return _culprit(part, row)
-    return formula
+def _culprit(part: FormulaVertex, shown: FormulaVertex, row: Columns) -> FormulaVertex:
+    """The innermost part that fails on this row, as it is shown."""
+    for child, printed in zip(part.children, shown.children, strict=True):
+        if np.isnan(assemble(in_reading_order(child), is_final=True).evaluate(row)[0]):
+            return _culprit(child, printed, row)
+    return shown

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from skevo.expression.io.text import to_short_text
 from skevo.kernels.instructions import Floats
 from skevo.model.tree import FormulaTree
 from skevo.utils.extras import import_extra
@@ -20,7 +19,6 @@ BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
 GREEN, PURPLE, ORANGE = "#009E73", "#CC79A7", "#E69F00"
 CURVE_INCHES = (5.0, 3.4)
 
-SHOWN_DIGITS = 3
 TITLE_CHARACTERS = 52  # a line
 TITLE_LINES = 3
 
@@ -46,10 +44,6 @@ def fitted_attribute(estimator: Any, name: str) -> Any:
     return getattr(estimator, name)
 
 
-def short_text(formula: FormulaTree) -> str:
-    return to_short_text(formula.base, formula.feature_names, SHOWN_DIGITS)
-
-
 def wrapped(text: str, characters: int, lines: int) -> str:
     return textwrap.fill(
         text, characters, max_lines=lines, placeholder=" …", break_on_hyphens=False
@@ -57,7 +51,7 @@ def wrapped(text: str, characters: int, lines: int) -> str:
 
 
 def set_formula_title(ax: Any, formula: FormulaTree) -> None:
-    title = wrapped(short_text(formula), TITLE_CHARACTERS, TITLE_LINES)
+    title = wrapped(str(formula), TITLE_CHARACTERS, TITLE_LINES)
     ax.set_title(title, fontsize="medium", **LITERAL_TEXT)
 
 

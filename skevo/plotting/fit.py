@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from skevo.kernels.instructions import Floats
 from skevo.model.rounding import percentage
-from skevo.model.summary import is_guess
 from skevo.model.tree import FormulaTree
 from skevo.plotting import canvas
 from skevo.plotting.section import Section
@@ -242,9 +241,9 @@ def _label(formula: FormulaTree, is_in_title: bool = False) -> str:
     if formula.name:
         words = formula.name[0].upper() + formula.name[1:]
     elif is_in_title:
-        words = "Guess" if is_guess(formula) else "Formula"
+        words = "Guess" if formula.is_guess else "Formula"
     else:
-        words = ("Guess: " if is_guess(formula) else "") + canvas.short_text(formula)
+        words = ("Guess: " if formula.is_guess else "") + str(formula)
     words = canvas.wrapped(words, LEGEND_CHARACTERS, LEGEND_LINES)
     return f"{words} ({percentage(formula.probability)})" if formula.probability else words
 

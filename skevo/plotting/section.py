@@ -92,7 +92,7 @@ class Section:
         probable = [
             each
             for each in rivals
-            if each is not formula and (each.probability or 0) >= LEAST_PROBABILITY
+            if each != formula and (each.probability or 0) >= LEAST_PROBABILITY
         ][:max_rivals]
 
         kept = _thinned(len(target), max_points)

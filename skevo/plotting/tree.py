@@ -1,9 +1,6 @@
 """`FormulaTreeDisplay`: a formula's vertices as a tree."""
 
-from numbers import Integral
 from typing import Any, Self
-
-from sklearn.utils import check_scalar
 
 from skevo.expression.io import text
 from skevo.expression.vertex import FormulaVertex, index_of
@@ -49,7 +46,12 @@ class FormulaTreeDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, index: int | None = None, ax: Any = None, precision: int = 3
+        cls,
+        estimator: Any,
+        *,
+        index: int | None = None,
+        ax: Any = None,
+        precision: int | None = None,
     ) -> Self:
         """Plot a fitted `SymbolicRegressor`'s chosen formula, or its front's member at `index`."""
         front = canvas.fitted_attribute(estimator, "pareto_front_")
@@ -57,18 +59,20 @@ class FormulaTreeDisplay:
         return cls.from_formula(formula, ax=ax, precision=precision)
 
     @classmethod
-    def from_formula(cls, formula: FormulaTree, *, ax: Any = None, precision: int = 3) -> Self:
+    def from_formula(
+        cls, formula: FormulaTree, *, ax: Any = None, precision: int | None = None
+    ) -> Self:
         """Plot any formula. The other arguments are those of `plot`."""
         return cls(formula).plot(ax, precision=precision)
 
-    def plot(self, ax: Any = None, *, precision: int = 3) -> Self:
-        """Draw the tree, with weights rounded to `precision` digits.
+    def plot(self, ax: Any = None, *, precision: int | None = None) -> Self:
+        """Draw the tree, with the digits that keep the fit, or `precision` of each weight.
 
         A new figure takes the tree's size. On a given `ax`, the tree shrinks to fit.
         """
-        check_scalar(precision, "precision", Integral, min_val=1)
-        labels = {each: self._label(each, precision) for each in self.formula.base.walk()}
-        tree = lay_out(self.formula.base, lambda each: _width(labels[each]) + 2 * PADDING + GAP)
+        root = self.formula.shown(precision)
+        labels = {each: self._label(each) for each in root.walk()}
+        tree = lay_out(root, lambda each: _width(labels[each]) + 2 * PADDING + GAP)
         left, right = min(edge for edge, _ in tree.outline), max(edge for _, edge in tree.outline)
         width, height = right - left, len(tree.outline) * LEVEL_HEIGHT
         if ax is None:
@@ -99,13 +103,13 @@ class FormulaTreeDisplay:
             self.ax_.plot([x, x + shift], [y - BOX_REACH, y - LEVEL_HEIGHT + BOX_REACH], **stroke)
             self._draw(child, x + shift, y - LEVEL_HEIGHT, labels, points)
 
-    def _label(self, vertex: FormulaVertex, precision: int) -> str:
+    def _label(self, vertex: FormulaVertex) -> str:
         names = self.formula.feature_names
         if vertex.func:
             return SIGNS.get(vertex.func.name, vertex.func.name)
         if vertex.typeval == "x":
             return names[index_of(vertex)]
-        return text.to_short_text(vertex, names, precision).replace("-", SIGNS["sub"])
+        return text.to_short_text(vertex, names).replace("-", SIGNS["sub"])
 
 
 def _width(label: str) -> float:

@@ -17,6 +17,7 @@ from tests.reference import (
     evaluate,
     random_normal_forms,
     random_rows,
+    weighted,
 )
 
 X = random_rows()
@@ -97,6 +98,18 @@ def test_roots_and_logarithms_keep_their_values_at_negative_inputs(text):
     expected = evaluate(formula.base, rows)
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(formula.reduction().predict(rows), expected)
+
+
+@pytest.mark.parametrize(
+    ("weights", "start"),
+    [([1e-228, 1.0, 524.8], 50), ([-1e200, 1.0, -460.0], 50), ([-3.0, 0.45, -904.5], 2010)],
+)
+def test_an_exponential_keeps_one_of_its_amplitude_and_its_offset(weights, start):
+    formula, rows = weighted("a*exp(k*x + b)", weights), X + start
+    expected = formula.predict(rows)
+    np.testing.assert_allclose(formula.reduction().predict(rows), expected, rtol=1e-11)
+    assert len(formula.weights) == 2
+    assert np.isfinite(formula.predict(rows + 600)).all()
 
 
 def test_the_order_of_terms_and_factors_does_not_matter():

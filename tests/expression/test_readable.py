@@ -43,6 +43,7 @@ def test_no_sign_follows_another(text, weights, expected):
         (2001.5, 2004, 2001),
         (1.7003e9, 1.70055e9, 1.7003e9),
         (0.731, 0.74, 0.731),
+        (-2024, -1993, -2030),
     ],
 )
 def test_a_far_column_is_counted_from_a_round_number_just_below_it(low, high, origin):
@@ -64,10 +65,28 @@ def test_a_shape_that_any_origin_suits_is_centred(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["a*x", "x", "a*x**b", "a*x**2 + c", "a + b*log(x)", "a*exp(-(x - c)**2)", "a*y + b"]
+    "text",
+    [
+        "a*x",
+        "x",
+        "a*x**b",
+        "a*x**2 + c",
+        "a + b*log(x)",
+        "a*exp(-(x - c)**2)",
+        "a*y + b",
+        "a*x**2 + b*x",
+    ],
 )
 def test_a_shape_that_needs_its_origin_or_has_its_own_is_left_alone(text):
     assert centred(tree(text), {0: 1990.0}) == tree(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["a*x + b*exp(k*u)", "a*x*sin(k*u + p)", "a*u + b*sin(k*x) + c", "a*exp(k*u)/x"]
+)
+def test_a_part_that_any_origin_suits_is_centred_by_itself(text):
+    plain, expected = (tree(text.replace("u", each)) for each in ("x", "(x - 1990)"))
+    assert centred(plain, {0: 1990.0}) == expected
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ STEPS = {
     op.ADD_SCALED: lambda v, a, b, c, numbers: v[a] + v[b] * numbers[c],
     op.MULTIPLY: lambda v, a, b, c, numbers: v[a] * v[b],
     op.DIVIDE: lambda v, a, b, c, numbers: v[a] / v[b],
+    op.POWER: lambda v, a, b, c, numbers: v[a] ** v[b],
     op.WHERE: lambda v, a, b, c, numbers: np.where(v[a] > 0, v[b], v[c]),
     op.INPUT: lambda v, a, b, c, numbers: X[:, c],
     op.FILL: lambda v, a, b, c, numbers: np.full(len(X), numbers[c]),
@@ -117,3 +118,14 @@ def test_the_seed_scales_each_row_and_a_shared_weight_adds_up():
 def test_the_jacobian_is_finite_at_zero(text):
     program = assemble(FormulaTree.parse(text, ["x"]).base)
     assert differentiate(program, np.zeros((1, 1)))[1] == 0
+
+
+def test_a_power_with_a_column_for_its_exponent_has_its_values_and_slopes():
+    program = assemble(FormulaTree.parse("(a*x)**y + z", NAMES).base)
+    rows = np.c_[X[:, 0], np.where(X[:, 0] < 0, 2.0, X[:, 1]), X[:, 2]]
+    x, y, z = rows.T
+    slopes, jacobian = differentiate(program, rows)
+    np.testing.assert_allclose(program.evaluate(Columns.of(rows)), x**y + z)
+    np.testing.assert_allclose(jacobian[0], y * x**y)
+    (by_y,) = slopes[(program.code[:, 0] == op.INPUT) & (program.code[:, 3] == 1)]
+    np.testing.assert_allclose(by_y[x > 0], (x**y * np.log(np.abs(x)))[x > 0])

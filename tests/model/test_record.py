@@ -93,6 +93,8 @@ def test_a_newer_version_is_named_as_such(fitted):
         {"weights": [1.0, 2.0, 3.0]},
         {"weights": [1.0, float("nan")]},
         {"covariance_factor": [[1.0]]},
+        {"digits": [3]},
+        {"digits": [3, 0]},
         {"operators": []},
         {"operators": [RAMP._state()] * 2},
         {"operators": [RAMP._state() | {"arity": 10**9}]},

@@ -36,7 +36,7 @@ def words(report):
 @pytest.fixture
 def enzyme():
     curve = formula("V*x/(K + x)", (12.3463, 2.79671), (0.177, 0.1407), probability=0.7)
-    curve._become(name="Michaelis-Menten", weight_units=("mole * second ** -1", ""))
+    curve._become(digits=(4, 4), name="Michaelis-Menten", weight_units=("mole * second ** -1", ""))
     return summary(curve, found(2, 0.2999), formula(probability=1e-4))
 
 
@@ -46,7 +46,7 @@ def test_the_text(enzyme):
         "Michaelis-Menten, fitted to 27 measurements:",
         "",
         "    V*x/(K + x)",
-        "  = 12.3463*x/(2.79671 + x)",
+        "  = 12.35*x/(2.797 + x)",
         "",
         "weight  value and standard error  unit",
         "V       12.35 ± 0.18              mole*second**-1",
@@ -65,9 +65,18 @@ def test_the_text(enzyme):
 
 def test_the_latex(enzyme):
     latex = enzyme.latex()
-    assert r"\frac{V x}{K + x} = \frac{12.3463 x}{x + 2.79671}" in latex
+    assert r"\frac{V x}{K + x} = \frac{12.35 x}{2.797 + x}" in latex
     assert r"$V$ & $12.35 \pm 0.18$ & mole~second$^{-1}$ \\" in latex
     assert r"\textless{}0.1\% & guess & $a x$, $a$ = $2$ \\" in latex
+
+
+def test_long_formulas_wrap_in_latex(enzyme):
+    text = " + ".join(f"a{i}*x**{i}" for i in range(2, 10))
+    long = formula(f"({text})/(1 + x)", [1.2345] * 8, [0.1] * 8, probability=0.5)
+    latex = summary(long, found(2, 0.5)).latex()
+    assert latex.count(r"\parbox[t]{0.52\linewidth}") == 3
+    assert not any(unbreakable in latex for unbreakable in (r"\frac", r"\left", "align"))
+    assert r"\parbox" not in enzyme.latex()
 
 
 def test_unnamed_weights_are_numbered_as_in_the_table():

@@ -5,7 +5,7 @@ import pytest
 from skevo import FormulaTree, ParetoFront, fmul, fsin, fsum
 from skevo.model.record import Record
 from skevo.model.undefined import fill_undefined
-from tests.reference import NAMES, random_rows
+from tests.reference import NAMES, random_formulas, random_rows, weighted
 
 X = random_rows()
 
@@ -63,6 +63,31 @@ def test_a_front_prints_as_a_table_with_the_choice_starred():
         "*1           3   0.5              2  2*x",
     ]
     assert front.to_frame().iloc[1].tolist() == [3, 0.5, 2.0, "2*x", True]
+
+
+def test_a_front_keeps_its_formulas_to_itself():
+    given = FormulaTree.parse("a*x", NAMES)
+    front = ParetoFront([given], 0)
+    before = repr(front)
+    assert front[0] == given
+    assert given in front
+    for formula in (given, front[0], front[:1][0], next(iter(front))):
+        assert formula.fit(X, 3 * X[:, 0]) not in front
+    assert repr(front) == before
+
+
+@pytest.mark.parametrize("names", [NAMES, ("e", "pi", "exp")])
+def test_printed_text_parses_back(names):
+    for formula in random_formulas(100, seed=6, names=names):
+        again = FormulaTree.parse(str(formula), names)
+        assert again.weight_names == ()
+        np.testing.assert_allclose(again.evaluate(X), formula.evaluate(X), rtol=1e-9, atol=1e-12)
+
+
+def test_no_text_has_a_sign_after_a_sign():
+    formula = weighted("a*exp(-b*x) + c", [2.5, -0.1, -173.0])
+    assert formula.to_str() == str(formula) == "2.5*exp(0.1*x) - 173"
+    assert formula.latex() == "2.5 e^{0.1 x} - 173"
 
 
 def test_a_front_escapes_names_in_html():

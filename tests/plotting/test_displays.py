@@ -106,6 +106,16 @@ def test_a_member_that_interpolates_shows_its_loss_on_new_rows():
     assert display.expected_line_.get_ydata().tolist() == [36, 5]
 
 
+def test_a_real_front_with_a_member_that_interpolates_is_drawn_at_its_losses():
+    x = np.linspace(0, 1, 11)
+    y = np.sin(3 * x) + np.random.default_rng(0).normal(0, 0.1, 11)
+    polynomial = " + ".join(["c", *(f"a{i}*x0**{i}" for i in range(1, 11))])
+    model = SymbolicRegressor(max_iter=1, guesses=[polynomial], random_state=0).fit(x[:, None], y)
+    *others, last = (each.loss for each in model.pareto_front_)
+    assert last < 1e-15
+    assert ParetoFrontDisplay.from_estimator(model).line_.get_ydata()[:-1].tolist() == others
+
+
 def test_a_long_formula_is_cut_to_fit_above_the_front():
     display = ParetoFrontDisplay(front_with([2, 1], "sin(0.123*x)" + " + sin(0.123*x)" * 30)).plot()
     display.figure_.draw_without_rendering()
@@ -130,7 +140,7 @@ def test_the_tree_labels_each_vertex():
 
 
 def test_the_tree_can_show_another_member_of_the_front(model):
-    assert FormulaTreeDisplay.from_estimator(model, index=0).formula is model.pareto_front_[0]
+    assert FormulaTreeDisplay.from_estimator(model, index=0).formula == model.pareto_front_[0]
 
 
 @pytest.mark.parametrize("inches", [None, (5, 4)])

@@ -77,7 +77,7 @@ def test_pickles_name_none_of_the_private_modules(folder):
 def test_a_pickled_regressor_has_all_that_a_new_one_has(folder, rows):
     model = unpickled(folder, "regressor")
     assert model.get_params().keys() == skevo.SymbolicRegressor().get_params().keys()
-    assert model.rivals_[0] is model.formula_
+    assert model.rivals_[0] == model.formula_
     assert model.formula_.feature_names[0] in repr(model.summary())
     deviations = model.predict(rows, return_std=True)[1]
     assert_allclose(deviations, model.formula_.predict(rows, return_std=True)[1])

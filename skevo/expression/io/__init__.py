@@ -1,1 +1,1 @@
-"""Expressions as text, SymPy and LaTeX."""
+"""Expressions as text, SymPy, LaTeX and code."""

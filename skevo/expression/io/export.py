@@ -1,25 +1,21 @@
-"""A tree as SymPy and LaTeX. Names become symbols directly, and are never parsed."""
+"""A tree as SymPy. Names become symbols directly, and are never parsed."""
 
 import math
-import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-import numpy as np
 import sympy
-from sympy.printing.latex import LatexPrinter, greek_letters_set
-from sympy.printing.precedence import PRECEDENCE
 
 from skevo.expression.lowering import vectorized
 from skevo.expression.operators import BUILT_IN, Operator, fdev, fmul, fpow
+from skevo.expression.readable import ALL_DIGITS
 from skevo.expression.vertex import FormulaVertex, index_of, value_of
 
-ALL_DIGITS = 17  # enough to name any float64
 LARGEST_INTEGER = 1e15
 LARGEST_EXACT_EXPONENT = 1024  # Beyond, SymPy could spend for ever on a power of a fraction.
 LARGEST_SPLIT_NUMBER = 10  # in the argument of an exponential
+LARGEST_SPLIT_FACTOR = 1e100  # that comes out of a power
 
 _EXACT = {math.pi: sympy.pi, math.e: sympy.E, math.sqrt(2): sympy.sqrt(2)}
 # SymPy takes symbols for complex, and would turn Abs(exp(x)) into exp(re(x)).
@@ -33,18 +29,7 @@ _LAMBDIFY_NAMES = frozenset({
     "greater_equal", "less_equal", "equal", "not_equal", "logical_and", "logical_or", "logical_not",
     "numpy", "functools",
 })
-_GREEK = (greek_letters_set - {"omicron"}) | {
-    "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega",
-}
 # fmt: on
-LATEX_ESCAPES = {character: "\\" + character for character in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
 
 
 def symbols_for(root: FormulaVertex, names: Sequence[str]) -> list[sympy.Symbol]:
@@ -73,15 +58,6 @@ def _as_python_reads(name: str) -> str:
 
 def to_sympy(root: FormulaVertex, names: Sequence[str]) -> sympy.Expr:
     symbols = symbols_for(root, names)
-    held: list[tuple[sympy.Expr, sympy.Expr]] = []
-
-    def hold(argument: sympy.Expr) -> sympy.Expr:
-        """SymPy would split exp(u - 1000) into factors that float64 cannot hold."""
-        is_large = any(abs(each) > LARGEST_SPLIT_NUMBER for each in argument.atoms(sympy.Float))
-        if argument.is_number or not (is_large and argument.has(sympy.Add)):
-            return argument
-        held.append((sympy.Dummy(), argument))
-        return held[-1][0]
 
     def build(vertex: FormulaVertex) -> sympy.Expr:
         if vertex.typeval == "x":
@@ -90,20 +66,42 @@ def to_sympy(root: FormulaVertex, names: Sequence[str]) -> sympy.Expr:
             return _number(vertex)
         arguments, definition = [build(child) for child in vertex.children], vertex.func.expression
         if definition.has(sympy.exp) or (vertex.func is fpow and arguments[0] is sympy.E):
-            arguments = [hold(each) for each in arguments]
+            arguments = [_unsplit(each) for each in arguments]
         if "pi" in names:  # NumPy's sinc is written with pi.
-            definition = definition.replace(sympy.sinc, _spelt_out_sinc)
+            definition = definition.replace(sympy.sinc, spelt_out_sinc)
         try:
             return _real_or_nan(_applied(vertex.func, definition, arguments))
         except (TypeError, ValueError):  # SymPy refuses to compare what is not real.
             return sympy.nan
 
-    expression = build(root)
     # `lambdify` would take these constants for the columns of the same name.
     namesakes = [each for name, each in (("pi", sympy.pi), ("e", sympy.E)) if name in names]
-    for old, new in (*reversed(held), *((each, each.evalf(ALL_DIGITS)) for each in namesakes)):
-        expression = _substituted(expression, old, new)
+    return with_floats(build(root), namesakes)
+
+
+def with_floats(expression: sympy.Expr, constants: Iterable[sympy.Expr]) -> sympy.Expr:
+    """Floats for these constants, and for fractions whose parts would overflow C's integers."""
+    fractions = expression.atoms(sympy.Rational)
+    long = [each for each in fractions if max(abs(each.p), each.q) >= LARGEST_INTEGER]
+    for number in (*constants, *long):
+        expression = _substituted(expression, number, number.evalf(ALL_DIGITS))
     return expression
+
+
+def _unsplit(exponent: sympy.Expr, scale: sympy.Number = sympy.S.One) -> sympy.Expr:
+    """The exponent with each sum that holds a large number raised to the power 1.0.
+
+    SymPy splits exp(0.45*(t - 2010)) into 1e-393*exp(0.45*t), which float64 cannot hold. Leaving
+    it unevaluated only lasts until `subs`, `lambdify` or a pickle builds it anew.
+    """
+    coefficient, rest = exponent.as_coeff_Mul()
+    if rest.is_number or not rest.is_Add:
+        return exponent
+    scale *= coefficient
+    rest = sympy.Add(*(_unsplit(term, scale) for term in rest.args))
+    offset = scale * rest.as_coeff_Add()[0]
+    is_large = offset.is_Float and abs(offset) > LARGEST_SPLIT_NUMBER
+    return _product(coefficient, rest**1.0 if is_large else rest)
 
 
 def _number(vertex: FormulaVertex) -> sympy.Expr:
@@ -119,11 +117,21 @@ def _applied(operator: Operator, definition: sympy.Expr, arguments: list[sympy.E
     first, last = arguments[0], arguments[-1]
     if operator is fmul or operator is fdev:
         return _product(first, last if operator is fmul else sympy.Pow(last, -1))
+    if operator is fpow and last.is_Float and _splits_out_of_range(first, last):
+        return sympy.exp(last * sympy.log(first) ** 1.0)
     if operator is fpow and last.is_Rational and abs(last) > LARGEST_EXACT_EXPONENT:
         return first ** sympy.Float(last, ALL_DIGITS)
     if operator in _UNEVALUATED and not all(each.is_number for each in arguments):
         return definition.func(*arguments, evaluate=False)
     return definition.xreplace(dict(zip(operator.symbols, arguments, strict=True)))
+
+
+def _splits_out_of_range(base: sympy.Expr, exponent: sympy.Float) -> bool:
+    """SymPy splits (t/2010)**150.5 into 1e-497*t**150.5, and undoes a plain exp(n*log(u))."""
+    if base.is_number or float(exponent).is_integer():
+        return False
+    size = abs(base.as_coeff_Mul()[0]) ** exponent
+    return not 1 / LARGEST_SPLIT_FACTOR < size < LARGEST_SPLIT_FACTOR
 
 
 def _real_or_nan(expression: sympy.Expr) -> sympy.Expr:
@@ -156,60 +164,5 @@ def _substituted(expression: sympy.Basic, old: sympy.Expr, new: sympy.Expr) -> s
     return expression.func(*parts, evaluate=False) if is_arithmetic else expression.func(*parts)
 
 
-def _spelt_out_sinc(x: sympy.Expr) -> sympy.Expr:
+def spelt_out_sinc(x: sympy.Expr) -> sympy.Expr:
     return sympy.Piecewise((sympy.sin(x) / x, sympy.Ne(x, 0)), (1, True))
-
-
-class Printer(LatexPrinter):
-    """Rounds numbers only as it writes them, so that SymPy cannot rearrange the formula."""
-
-    def __init__(self, spellings: dict[sympy.Symbol, str], digits: int) -> None:
-        has_words = any(each.startswith(r"\text") for each in spellings.values())
-        super().__init__({"symbol_names": spellings, "mul_symbol": r"\," if has_words else None})
-        self.digits, self.is_e_taken = digits, "e" in spellings.values()
-
-    def _print_Float(self, number: sympy.Float) -> str:
-        # The shortest text that names the rounded value: 0.1, and not 0.10000000000000001.
-        rounded = float(f"{float(number):.{self.digits}g}")
-        text = min(
-            repr(rounded).removesuffix(".0"), np.format_float_scientific(rounded, trim="-"), key=len
-        )
-        mantissa, _, exponent = text.partition("e")
-        return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
-
-    def parenthesize(self, item: sympy.Basic, level: int, *args: bool, **kwargs: bool) -> str:
-        text = super().parenthesize(item, level, *args, **kwargs)
-        is_product = item.is_Float and item > 0 and r"\cdot" in text
-        return self._add_parens(text) if is_product and level >= PRECEDENCE["Pow"] else text
-
-    def _print_Piecewise(self, function: sympy.Piecewise, exp: str | None = None) -> str:
-        return self._do_exponent(super()._print_Piecewise(function), exp)  # SymPy's takes no power.
-
-    def _print_ExpBase(self, function: sympy.exp, exp: str | None = None) -> str:
-        if not self.is_e_taken:
-            return super()._print_ExpBase(function, exp)
-        return self._do_exponent(rf"\exp\left({self._print(function.args[0])}\right)", exp)
-
-
-def to_latex(root: FormulaVertex, names: Sequence[str], digits: int) -> str:
-    preferred = [_as_mathematics(name) for name in names]
-    uses = Counter(preferred)  # x0 and x_0 must not look the same.
-    spellings = {
-        symbol: spelling if spelling and uses[spelling] == 1 else _as_text(name)
-        for symbol, name, spelling in zip(symbols_for(root, names), names, preferred, strict=True)
-    }
-    return Printer(spellings, digits).doprint(to_sympy(root, names))
-
-
-def _as_mathematics(name: str) -> str | None:
-    """The spelling of a name such as `x0`, `omega` or `k_B`."""
-    match = re.fullmatch(r"([A-Za-z]+)(?:_([A-Za-z0-9]+)|([0-9]*))", name)
-    if not match or not (len(match[1]) == 1 or match[1] in _GREEK):
-        return None
-    letter = match[1] if len(match[1]) == 1 else "\\" + match[1]
-    subscript = match[2] or match[3]
-    return f"{letter}_{{{subscript}}}" if subscript else letter
-
-
-def _as_text(name: str) -> str:
-    return rf"\text{{{''.join(LATEX_ESCAPES.get(each, each) for each in name)}}}"

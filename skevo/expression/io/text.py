@@ -1,53 +1,104 @@
-"""A tree as text that `parsing` reads back."""
+"""A tree as text that `parsing` reads back. LaTeX and code are variants of this notation."""
 
 import keyword
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from skevo.expression.operators import INFIX, fmul, fpow
-from skevo.expression.readable import with_plain_signs
+import numpy as np
+import sympy
+
+from skevo.expression.operators import INFIX, Operator, fdev, fmul, fpow
+from skevo.expression.readable import rounded, with_plain_signs
 from skevo.expression.vertex import FormulaVertex, index_of, value_of
 
-NAMED_CONSTANTS = {"pi": math.pi, "e": math.e}
-SUM, PRODUCT, SIGN, POWER, ATOM = range(5)  # how tightly a piece of text holds together
-_BINDING = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "**": POWER}
+# How tightly a piece of text holds together. QUOTIENT is for print, where a/b c would be ambiguous.
+SUM, QUOTIENT, PRODUCT, SIGN, POWER, ATOM = range(6)
+LARGEST_PLAIN_NUMBER = 1e6
 
 Spelling = Callable[[FormulaVertex], str]
 
 
-def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constant: Spelling) -> str:
+class Piece(NamedTuple):
+    text: str
+    binding: int
+
+
+class Notation:
     """Infix text with no more brackets than the tree needs; leaves are spelt as told."""
 
-    def write(vertex: FormulaVertex, least_binding: int) -> str:
-        text, binding = describe(vertex)
-        return text if binding >= least_binding else f"({text})"
+    def __init__(self, columns: Sequence[str], weight: Spelling, constant: Spelling) -> None:
+        self.columns, self.weight, self.constant = columns, weight, constant
 
-    def describe(vertex: FormulaVertex) -> tuple[str, int]:
+    def write(self, vertex: FormulaVertex) -> Piece:
         if vertex.typeval == "x":
-            return quoted(names[index_of(vertex)]), ATOM
+            return Piece(self.columns[index_of(vertex)], ATOM)
         if vertex.func is None:
-            text = (weight if vertex.typeval == "w" else constant)(vertex)
-            return text, SIGN if text.startswith("-") else ATOM
+            return self.number((self.weight if vertex.typeval == "w" else self.constant)(vertex))
+        pieces = [self.write(child) for child in vertex.children]
         if vertex.func not in INFIX:
-            arguments = ", ".join(write(child, SUM) for child in vertex.children)
-            return f"{vertex.func.name}({arguments})", ATOM
-        symbol, (left, right) = INFIX[vertex.func], vertex.children
-        binding = _BINDING[symbol]
-        is_negation = vertex.func is fmul and left.typeval == "c" and left.value == -1
-        if is_negation and right.typeval != "c":
-            return "-" + write(right, POWER), SIGN
+            return self.call(vertex.func, pieces)
+        (first, last), (left, right) = vertex.children, pieces
         if vertex.func is fpow:
-            return f"{write(left, ATOM)}**{write(right, SIGN)}", binding
-        gap = " " if binding == SUM else ""
-        return f"{write(left, binding)}{gap}{symbol}{gap}{write(right, binding + 1)}", binding
+            return self.power(left, right)
+        if vertex.func is fdev:
+            return self.quotient(left, right)
+        if vertex.func is not fmul:
+            return Piece(f"{left.text} {INFIX[vertex.func]} {self.bound(right, QUOTIENT)}", SUM)
+        if first.typeval == "c" and first.value == -1 and last.typeval != "c":
+            return Piece("-" + self.bound(right, POWER), SIGN)
+        return self.product(left, right)
 
-    return write(root, SUM)
+    def bound(self, piece: Piece, least_binding: int) -> str:
+        return piece.text if piece.binding >= least_binding else self.bracketed(piece.text)
+
+    def bracketed(self, text: str) -> str:
+        return f"({text})"
+
+    def number(self, text: str) -> Piece:
+        return Piece(text, SIGN if text.startswith("-") else ATOM)
+
+    def product(self, left: Piece, right: Piece) -> Piece:
+        return Piece(f"{self.bound(left, PRODUCT)}*{self.bound(right, SIGN)}", PRODUCT)
+
+    def quotient(self, left: Piece, right: Piece) -> Piece:
+        return Piece(f"{self.bound(left, PRODUCT)}/{self.bound(right, SIGN)}", PRODUCT)
+
+    def power(self, base: Piece, exponent: Piece) -> Piece:
+        return Piece(f"{self.bound(base, ATOM)}**{self.bound(exponent, SIGN)}", POWER)
+
+    def call(self, operator: Operator, arguments: Sequence[Piece]) -> Piece:
+        return Piece(f"{operator.name}({', '.join(each.text for each in arguments)})", ATOM)
+
+    def filled(self, template: str, arguments: Sequence[Piece]) -> str:
+        """A printed `definition` with its arguments, in brackets unless they stand by themselves.
+
+        They go in as text, since SymPy would rearrange them.
+        """
+
+        def argument(match: re.Match[str]) -> str:
+            before, after = template[: match.start()].rstrip(), template[match.end() :].lstrip()
+            is_alone = before.endswith((*"([{,",)) and after.startswith((*")]},", r"\right"))
+            return self.bound(arguments[int(match[1])], SUM if is_alone else ATOM)
+
+        return re.sub(r"@([0-9]+)@", argument, template)
 
 
-def to_short_text(root: FormulaVertex, names: Sequence[str], digits: int) -> str:
-    """For reading only: weights are rounded, and constants go by their names."""
-    return to_text(with_plain_signs(root), names, rounded(digits), by_name(names))
+def definition(operator: Operator) -> sympy.Expr:
+    """The operator's expression, in symbols that `Notation.filled` finds once they are printed."""
+    blanks = [sympy.Symbol(f"@{i}@", real=True) for i in range(operator.arity)]
+    return operator.expression.xreplace(dict(zip(operator.symbols, blanks, strict=True)))
+
+
+def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constant: Spelling) -> str:
+    return Notation([*map(quoted, names)], weight, constant).write(root).text
+
+
+def to_short_text(root: FormulaVertex, names: Sequence[str], digits: int | None = None) -> str:
+    """With plain signs and constants by their names; the weights are rounded to any `digits`."""
+    return to_text(with_plain_signs(rounded(root, digits)), names, compact, by_name(names))
 
 
 def quoted(name: str) -> str:
@@ -59,12 +110,17 @@ def all_digits(vertex: FormulaVertex) -> str:
     return repr(value_of(vertex)).removesuffix(".0")
 
 
-def rounded(digits: int) -> Spelling:
-    return lambda vertex: f"{value_of(vertex):.{digits}g}"
+def compact(vertex: FormulaVertex) -> str:
+    """The same number as `all_digits`, without a long run of zeros."""
+    plain, value = all_digits(vertex), value_of(vertex)
+    if abs(value) < LARGEST_PLAIN_NUMBER:
+        return plain
+    return min(plain, np.format_float_scientific(value, trim="-"), key=len)
 
 
 def by_name(names: Sequence[str]) -> Spelling:
-    """Spells pi, e and sqrt(2) as such, unless a column has taken the name."""
-    spellings = {value: name for name, value in NAMED_CONSTANTS.items() if name not in names}
-    spellings[math.sqrt(2)] = "sqrt(2)"
+    """Names pi, e and sqrt(2) so that they parse back: a bare e would be a weight."""
+    spellings = {math.e: "exp(1)", math.sqrt(2): "sqrt(2)"}
+    if "pi" not in names:
+        spellings[math.pi] = "pi"
     return lambda vertex: spellings.get(value_of(vertex)) or all_digits(vertex)

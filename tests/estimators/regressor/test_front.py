@@ -81,7 +81,7 @@ def test_the_front_starts_with_a_constant_even_when_a_bare_column_wins(target):
 
 def test_an_index_picks_a_member(noisy_model):
     front = noisy_model.pareto_front_
-    assert front[front.chosen] is noisy_model.formula_
+    assert front[front.chosen] == noisy_model.formula_
     assert noisy_model.sympy(-1) == front[-1].sympy()
     assert noisy_model.latex(0) == front[0].latex()
     assert noisy_model.latex(0, precision=2) == f"{front[0].weights[0]:.2g}"

@@ -41,7 +41,7 @@ def test_rivals_are_distinct_and_most_probable_first(enzyme):
     assert len(rivals) > 3
     assert probabilities == sorted(probabilities, reverse=True)
     assert sum(probabilities) == pytest.approx(1)
-    assert rivals[0] is enzyme.formula_ is enzyme.pareto_front_[enzyme.pareto_front_.chosen]
+    assert rivals[0] == enzyme.formula_ == enzyme.pareto_front_[enzyme.pareto_front_.chosen]
     curves = [each.predict(DOSES) for each in rivals]
     assert not any(np.allclose(a, b, 1e-7) for i, a in enumerate(curves) for b in curves[:i])
 
@@ -100,7 +100,7 @@ def test_every_guess_is_reported_as_written():
     guesses = ["Vm*s/(K + s)", "a*sin(s) + a", "b*log(s - 5)"]
     model = fitted(DOSES, RATES, guesses=guesses)
     reported = {each.weight_names: each for each in model.rivals_ if not each.name}
-    assert reported["Vm", "K"] is model.formula_
+    assert reported["Vm", "K"] == model.formula_
     assert model.formula_.probability > 0.99
     assert reported["a",].to_strw() == "w[0]*sin(s) + w[0]"
     assert reported["b",].probability == 0

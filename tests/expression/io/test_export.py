@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -8,14 +10,14 @@ from skevo import FormulaTree, Operator
 from skevo.expression.io.export import symbols_for
 from skevo.expression.io.text import quoted
 from skevo.expression.operators import BUILT_IN
-from skevo.expression.vertex import with_values
-from skevo.model.record import Record
+from tests.expression.io.running import run_c
 from tests.reference import (
     NAMES,
     assert_equal_where_defined,
     evaluate,
     random_formulas,
     random_rows,
+    weighted,
 )
 
 X = random_rows()
@@ -28,10 +30,6 @@ AWKWARD_NAMES = [
     ("e", "pi", "exp"),
     ("exp", "exp_", "select"),
 ]
-
-
-def weighted(text, weights, names=NAMES):
-    return FormulaTree(Record(with_values(FormulaTree.parse(text, names).base, weights), names))
 
 
 def exported(formula, rows):
@@ -53,7 +51,6 @@ def test_every_operator_exports_its_own_predictions(name, reach):
 def test_random_formulas_export_their_own_predictions(names, count):
     for formula in random_formulas(count, seed=5, names=names, depth=3):
         assert_equal_where_defined(exported(formula, X), evaluate(formula.base, X), formula)
-        assert formula.latex(3)
 
 
 @pytest.mark.parametrize("names", AWKWARD_NAMES)
@@ -93,6 +90,48 @@ def test_sympy_does_not_rearrange_away_digits_or_range(text, weights, start):
     np.testing.assert_allclose(exported(formula, rows), formula.predict(rows), rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("text", "weights"),
+    [
+        ("exp(a*(t - 2010))", [0.45]),
+        ("a*exp(b*t - c)", [1.5, 0.45, 904.5]),
+        ("a*exp(t - b) + exp(t - 2010)", [1.5, 2010.5]),
+        ("exp(a*(t - 2010) - b*(2*t - c))", [0.45, 0.7, 4020.5]),
+        ("a/(1 + exp(-(t - b)/c))", [3.0, 2010.5, 1.5]),
+        ("exp(-(t - a)**2/b)*gauss((t - a)/b)", [2010.5, 30.0]),
+        (f"{math.e}**(a*(t - 2010))", [0.45]),
+        ("1 - exp(-(t/a)**b)", [2010.5, 150.5]),
+        ("(a*t - b)**c", [0.001, 1.01, 150.5]),
+    ],
+)
+def test_an_export_survives_being_built_anew(text, weights):
+    formula = weighted(text.replace("t", "`year (AD)`"), weights, ("year (AD)",))
+    years, expression = np.arange(2000.0, 2021), formula.sympy()
+    (old,), new, expected = expression.free_symbols, sympy.Symbol("t"), formula.predict(years)
+    renamed = expression.subs(old, new)
+    for twin in (expression, copy.deepcopy(expression), pickle.loads(pickle.dumps(expression))):
+        np.testing.assert_allclose(sympy.lambdify(old, twin)(years), expected, rtol=1e-11)
+    np.testing.assert_allclose(sympy.lambdify(new, renamed)(years), expected, rtol=1e-11)
+    assert float(expression.subs(old, 2000)) == pytest.approx(expected[0], rel=1e-11)
+    in_c = f"#include <math.h>\ndouble f(double t) {{ return {sympy.ccode(renamed)}; }}"
+    np.testing.assert_allclose(run_c(in_c, ["f"], years[:, None])[0], expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("text", ["x*10^30", "x/7^40", "x + 3^50/2", "x*1e30"])
+def test_no_whole_number_overflows_in_c(text):
+    formula = FormulaTree.parse(text, ["x"])
+    in_c = f"double f(double x) {{ return {sympy.ccode(formula.sympy())}; }}"
+    np.testing.assert_allclose(run_c(in_c, ["f"], X[:, :1])[0], formula.predict(X[:, 0]))
+
+
+@pytest.mark.parametrize(("x", "n", "power"), [(-2, 2, 4), (0, 0, 1), (-2, -1, -0.5), (0, 1.5, 0)])
+def test_a_whole_power_of_any_base_is_defined_as_in_the_export(x, n, power):
+    rows = np.array([[x, n, 0]], float)
+    for formula in (FormulaTree.parse("x**y", NAMES), weighted("x**n", [float(n)])):
+        assert formula.predict(rows) == exported(formula, rows) == power
+    assert BUILT_IN["pow"](x, n) == power
+
+
 def test_an_abs_in_use_is_printed():
     assert str(FormulaTree.parse("abs(exp(x))", NAMES).sympy()) == "Abs(exp(x))"
 
@@ -114,52 +153,3 @@ def test_c_code_has_every_digit():
 def test_every_operator_has_c_code(name):
     formula = FormulaTree.parse(f"{name}({', '.join(NAMES[: BUILT_IN[name].arity])})", NAMES)
     assert "x" in sympy.ccode(formula.sympy(), strict=True).replace("exp", "").replace("fmax", "")
-
-
-@pytest.mark.parametrize(
-    ("name", "latex"),
-    [
-        ("x12", "x_{12}"),
-        ("k_B", "k_{B}"),
-        ("lambda", r"\lambda"),
-        ("rain %", r"\text{rain \%}"),
-        ("wind_speed", r"\text{wind\_speed}"),
-        ("<b>", r"\text{\textless{}b\textgreater{}}"),
-        (r"$\input{a}$", r"\text{\$\textbackslash{}input\{a\}\$}"),
-    ],
-)
-def test_latex_spells_or_escapes_a_name(name, latex):
-    assert FormulaTree.parse(quoted(name), [name]).latex() == latex
-
-
-@pytest.mark.parametrize(
-    ("text", "names", "latex"),
-    [
-        ("x0 + x_0", ["x0", "x_0"], r"\text{x0} + \text{x\_0}"),
-        ("e*exp(x)", ["e", "x"], r"e \exp\left(x\right)"),
-        ("mass*speed", ["mass", "speed"], r"\text{mass}\,\text{speed}"),
-    ],
-)
-def test_latex_keeps_names_apart(text, names, latex):
-    assert FormulaTree.parse(text, names).latex() == latex
-
-
-@pytest.mark.parametrize(
-    ("text", "weights", "ending"),
-    [
-        ("y*exp(x - a)", [1000.0], "y e^{x - 1000}"),
-        ("a**x", [3e-7], r"{\left(3 \cdot 10^{-7}\right)}^{x}"),
-        ("gauss(where(x, y - a, z))", [1000.0], r"\end{cases}\right)^{2}}"),
-    ],
-)
-def test_latex_shows_the_formula_as_it_stands(text, weights, ending):
-    assert weighted(text, weights).latex().endswith(ending)
-
-
-def test_precision_rounds_for_display_only():
-    formula = weighted("a*x - b*y**c", [1.23456789, 6.6123e-30, 0.98765])
-    assert formula.latex(3) == r"1.23 x - 6.61 \cdot 10^{-30} y^{0.988}"
-    assert "1.23456789 x" in formula.latex()
-    assert str(formula) == "1.23457*x - 6.6123e-30*y**0.98765"
-    with pytest.raises(ValueError, match="precision"):
-        formula.latex(0)
