@@ -11,14 +11,14 @@ from skevo.expression.normal_form import Base, Call, Input, Sum, Term
 from skevo.expression.numbers import ONE, Constant
 from skevo.expression.operators import Operator, fdev, fexp, fmul, fpow, fsub
 from skevo.expression.skeleton import Hole, linear_parts
-from skevo.expression.vertex import FormulaVertex, index_of, value_of, weight_values, weights_of
+from skevo.expression.vertex import FormulaVertex, index_of, value_of, weight_values
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler, Columns, Program
 
 
 def assemble(root: FormulaVertex, is_final: bool = False) -> Program:
-    """The program that computes the tree exactly as it stands, for predictions."""
+    """The program that computes the tree exactly as it stands. `Assembler` explains `is_final`."""
     return Compiled(None, root, as_written=True, is_final=is_final).program
 
 
@@ -119,8 +119,6 @@ class Compiled(Assembler):
             self._note_divisor(last)
         elif vertex.func is fpow and operands[1] < 0 and self.numbers[~operands[1]] < 0:
             self._note_divisor(first)
-        elif vertex.func is fpow and operands[1] >= 0 and not weights_of(last):
-            return self.apply(op.POWER, *operands)  # No fit can move this exponent.
         return _applied(self, vertex.func, operands)
 
     def _note_divisor(self, vertex: FormulaVertex) -> None:

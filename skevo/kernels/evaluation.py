@@ -45,6 +45,17 @@ def _sin_row(values: Floats, source: int, half_turns: float, out: Floats, i: int
                 out[i, r] = math.cos(angle) if half_turns else math.sin(angle)
 
 
+@vector_math.elementwise
+def _power_row(values: Floats, base: int, exponent: int, i: int) -> None:
+    for r in range(values.shape[1]):
+        values[i, r] = values[exponent, r] * vector_math.log(values[base, r])
+    for r in range(values.shape[1]):
+        values[i, r] = vector_math.exp(values[i, r])
+    for r in range(values.shape[1]):
+        if values[base, r] <= 0:
+            values[i, r] = values[base, r] ** values[exponent, r]
+
+
 @exact_kernel
 def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None:
     """Run the instructions from `first` on, the inputs being loaded."""
@@ -74,10 +85,7 @@ def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None
             for r in range(n):
                 values[i, r] = values[a, r] / values[b, r]
         elif opcode == op.POWER:
-            for r in range(n):
-                # pow(NaN, 0) and pow(1, NaN) are 1, but what is undefined must stay so.
-                is_undefined = math.isnan(values[a, r]) or math.isnan(values[b, r])
-                values[i, r] = math.nan if is_undefined else values[a, r] ** values[b, r]
+            _power_row(values, a, b, i)
         elif opcode == op.SQRT:
             for r in range(n):
                 values[i, r] = math.sqrt(values[a, r])

@@ -113,8 +113,9 @@ class Program:
 class Assembler:
     """Builds a program. An operand is an instruction's index, or ~i for `numbers[i]`.
 
-    Unless the program `is_final`, its weights may yet change, so a free exponent that happens to be
-    whole does not make a negative base valid.
+    Only a program that `is_final`, for predictions, takes a negative base to a free exponent that
+    happens to be whole. A fit could never move such an exponent, and a search would fit noise with
+    powers that are undefined between the rows.
     """
 
     def __init__(self, weights: Sequence[float], is_final: bool = False) -> None:

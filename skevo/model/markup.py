@@ -1,12 +1,11 @@
 """The pieces of a report in text, HTML and LaTeX. Whatever users wrote is escaped here."""
 
 import html
-import re
 import textwrap
 from collections.abc import Sequence
 
 from skevo.expression.io import text
-from skevo.expression.io.latex import to_latex
+from skevo.expression.io.latex import to_latex, width
 from skevo.expression.io.latex_names import escaped
 from skevo.expression.readable import with_plain_signs
 from skevo.expression.vertex import FormulaVertex, index_of
@@ -19,7 +18,6 @@ LINE_CHARACTERS = 88
 EQUATION_CHARACTERS = 52  # about fill a line
 CELL_CHARACTERS = 30  # about fill the last column of a table that wraps
 WRAPPED_SHARES = (0.15, 0.22, 0.52)  # of a line, for each column of such a table
-_INVISIBLE = {r"\left", r"\right", r"\text", r"\frac", r"\allowbreak", r"\operatorname"}
 
 Table = Sequence[Sequence[str]]  # the headings, then the rows
 
@@ -124,25 +122,22 @@ class Latex(Text):
     def _mathematics(
         self, root: FormulaVertex, columns: Sequence[str], weights: Sequence[str] | None
     ) -> str:
-        code = to_latex(root, columns, weights)
-        if _width(code) > CELL_CHARACTERS:
-            code = to_latex(root, columns, weights, is_breakable=True)
-        return f"${code}$"
+        return f"${to_latex(root, columns, weights, CELL_CHARACTERS)}$"
 
     def paragraph(self, content: str) -> str:
         return content
 
     def equation(self, sides: Sequence[str]) -> str:
         sides = [side[1:-1] for side in sides]  # without their dollar signs
-        if max(map(_width, sides)) > EQUATION_CHARACTERS:  # A display would stay on one line.
+        if max(map(width, sides)) > EQUATION_CHARACTERS:  # A display would stay on one line.
             lines = "$ \\\\\n  $= ".join(sides)
             return f"\\begin{{quote}}\\raggedright\n  ${lines}$\n\\end{{quote}}"
-        is_short = sum(map(_width, sides)) <= EQUATION_CHARACTERS
+        is_short = sum(map(width, sides)) <= EQUATION_CHARACTERS
         lines = (" = " if is_short else " \\\\\n  &= ").join(sides)
         return f"\\begin{{align*}}\n  &{lines}\n\\end{{align*}}"
 
     def table(self, rows: Table) -> str:
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
         if sum(widths) > EQUATION_CHARACTERS:
             rows = [[*map(_wrapped, row, WRAPPED_SHARES)] for row in rows]
         headings, *body = (f"  {' & '.join(row)} \\\\" for row in rows)
@@ -158,14 +153,6 @@ class Latex(Text):
 
     def document(self, blocks: Sequence[str]) -> str:
         return "\n".join(blocks)  # After an empty line, a display would stand too low.
-
-
-def _width(latex: str) -> int:
-    """About how many characters wide it is set, counting a fraction as if it were on one line."""
-    signs = re.findall(r"\\[A-Za-z]+|[^{}$^_ ]", latex)
-    return sum(
-        2 if len(each) > 1 or each in "+-" else 1 for each in signs if each not in _INVISIBLE
-    )
 
 
 def _wrapped(cell: str, share: float) -> str:

@@ -121,7 +121,7 @@ def test_the_jacobian_is_finite_at_zero(text):
 
 
 def test_a_power_with_a_column_for_its_exponent_has_its_values_and_slopes():
-    program = assemble(FormulaTree.parse("(a*x)**y + z", NAMES).base)
+    program = assemble(FormulaTree.parse("(a*x)**y + z", NAMES).base, is_final=True)
     rows = np.c_[X[:, 0], np.where(X[:, 0] < 0, 2.0, X[:, 1]), X[:, 2]]
     x, y, z = rows.T
     slopes, jacobian = differentiate(program, rows)

@@ -120,6 +120,7 @@ def test_a_wild_rival_leaves_the_picture(model_of, wild):
 def test_a_curve_has_gaps_where_it_is_undefined_and_at_poles(model_of):
     model = model_of({"2*x": 0.7, "2*x + 1/(x - 2)": 0.3})
     model.formula_._become(base=FormulaTree.parse("2*x + 0*log(x - 1.5)", X.columns).base)
+    model.rivals_ = Rivals([model.formula_, model.rivals_[1]])
     display = FormulaFitDisplay.from_estimator(model, X, LINE)
     grid, curve = display.line_.get_data()
     assert_array_equal(np.isnan(curve), grid <= 1.5)

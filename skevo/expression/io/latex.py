@@ -12,16 +12,26 @@ from skevo.expression.io.text import ATOM, POWER, PRODUCT, QUOTIENT, SIGN, SUM, 
 from skevo.expression.operators import Operator
 from skevo.expression.vertex import FormulaVertex, index_of, value_of
 
+_INVISIBLE = {r"\left", r"\right", r"\text", r"\frac", r"\operatorname"}
+_RELUCTANT_BREAK = r"\penalty5000 "  # TeX's own is 700 after a plus, which is the better place.
+
 
 def to_latex(
     root: FormulaVertex,
     names: Sequence[str],
     weight_names: Sequence[str] | None = None,
-    is_breakable: bool = False,
+    widest: int | None = None,
 ) -> str:
-    """Weights go by their names if those are given. A breakable formula can fill several lines."""
-    notation = (_BreakableLatex if is_breakable else _Latex)(names, weight_names)
-    return notation.write(root).text
+    """Weights go by any names given. A line can end inside parts whose `width` exceeds `widest`."""
+    if widest is None:
+        return _Latex(names, weight_names).write(root).text
+    return _BreakableLatex(names, weight_names, widest).write(root).text
+
+
+def width(latex: str) -> int:
+    """About how many characters wide it is set, counting a fraction as if it were on one line."""
+    signs = re.findall(r"\\[A-Za-z]+|[^{}$^_ ]", latex.replace(_RELUCTANT_BREAK, ""))
+    return sum(1 + (len(each) > 1 or each in "+-") for each in signs if each not in _INVISIBLE)
 
 
 class _Latex(Notation):
@@ -74,16 +84,23 @@ class _Latex(Notation):
 class _BreakableLatex(_Latex):
     """TeX ends no line inside a fraction, an exponent, a root, or brackets that stretch."""
 
-    def __init__(self, names: Sequence[str], weight_names: Sequence[str] | None) -> None:
+    def __init__(
+        self, names: Sequence[str], weight_names: Sequence[str] | None, widest: int
+    ) -> None:
         super().__init__(names, weight_names)
-        self.gap, self.avoids_e = r"\,\allowbreak ", True
+        self.unbroken, self.widest = _Latex(names, weight_names), widest
+        self.gap, self.avoids_e = self.gap + _RELUCTANT_BREAK, True
+
+    def write(self, vertex: FormulaVertex) -> Piece:
+        piece = self.unbroken.write(vertex)
+        return piece if width(piece.text) <= self.widest else super().write(vertex)
 
     def bracketed(self, text: str) -> str:
-        return f"({text})"
+        return super().bracketed(text) if width(text) <= self.widest else f"({text})"
 
     def quotient(self, left: Piece, right: Piece) -> Piece:
-        divided = rf"{self.bound(left, PRODUCT)}/\allowbreak {self.bound(right, POWER)}"
-        return Piece(divided, QUOTIENT)
+        above, below = self.bound(left, PRODUCT), self.bound(right, POWER)
+        return Piece(f"{above}/{_RELUCTANT_BREAK}{below}", QUOTIENT)
 
     def restyled(self, template: str) -> str:
         template = re.sub(r"\\sqrt\{(@[0-9]+@)\}", r"(\1)^{1/2}", template)
@@ -94,7 +111,8 @@ class _Printer(LatexPrinter):
     """Writes an operator's definition."""
 
     def __init__(self, definition: sympy.Expr, avoids_e: bool) -> None:
-        super().__init__({"symbol_names": {each: each.name for each in definition.free_symbols}})
+        names = {each: each.name for each in definition.free_symbols}
+        super().__init__({"symbol_names": names, "inv_trig_style": "full"})
         self.avoids_e = avoids_e
 
     def _print_Piecewise(self, function: sympy.Piecewise, exp: str | None = None) -> str:

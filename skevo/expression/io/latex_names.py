@@ -30,6 +30,7 @@ _SIGNS = {
     "\N{INFINITY}": r"\infty",
     "\N{PARTIAL DIFFERENTIAL}": r"\partial",
     "\N{SQUARE ROOT}": r"\surd",
+    "\N{SCRIPT SMALL L}": r"\ell",
     "\N{PRIME}": "'",
     "\N{PLANCK CONSTANT OVER TWO PI}": r"\hbar",
     "\N{GREEK SMALL LETTER FINAL SIGMA}": r"\varsigma",

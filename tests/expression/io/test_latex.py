@@ -90,17 +90,17 @@ def test_an_own_operator_is_spelt_out_with_its_brackets():
 
 def test_a_breakable_formula_has_nothing_that_holds_a_line_together():
     root = FormulaTree.parse("exp(x + y)/(1 + z)*sqrt(sin(x + y))", NAMES).base
-    latex = to_latex(root, NAMES, is_breakable=True).replace(r"\allowbreak ", "")
-    assert latex == r"(\exp(x + y)/(1 + z))\,(\sin(x + y))^{1/2}"
+    latex = to_latex(root, NAMES, widest=1).replace(r"\penalty5000 ", "")
+    assert latex == r"(\exp(x + y)/(1 + z)) (\sin(x + y))^{1/2}"
 
 
-@pytest.mark.parametrize("is_breakable", [False, True])
-def test_random_formulas_show_each_weight_and_close_their_brackets(is_breakable):
+@pytest.mark.parametrize("widest", [None, 5])
+def test_random_formulas_show_each_weight_and_close_their_brackets(widest):
     for formula in random_formulas(100, seed=5, depth=3):
-        latex = to_latex(formula.base, NAMES, is_breakable=is_breakable)
+        latex = to_latex(formula.base, NAMES, widest=widest)
         assert all(repr(abs(weight)) in latex for weight in formula.weights.tolist())
         assert (latex.count("{"), latex.count(r"\left")) == (
             latex.count("}"),
             latex.count(r"\right"),
         )
-        assert not re.search(r"@|[0-9] [0-9]", latex)
+        assert not re.search(r"@|[0-9] [0-9]", latex.replace(r"\penalty5000 ", ""))
