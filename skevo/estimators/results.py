@@ -8,8 +8,11 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from skevo.estimators.finishing import Entry, Finisher
+from skevo.expression.compiling import assemble
 from skevo.expression.vertex import weights_of
 from skevo.fitting.dataset import root_mean_square
+from skevo.fitting.last_fit import UNDETERMINED
+from skevo.kernels.program import factorize
 from skevo.model.digits import with_digits
 from skevo.model.front import ParetoFront, Rivals
 from skevo.model.tree import FormulaTree
@@ -29,7 +32,8 @@ def results(
 ) -> tuple[ParetoFront, Rivals]:
     entries = _merged(finisher.entries(leaderboard), finisher)
     entries.sort(key=lambda each: (each.score, each.complexity))
-    best = entries[0]
+    best, *others = entries
+    entries = [best, *(each for each in others if each.is_guess or not _cancels(each, finisher))]
     front = _front(best, [each for each in entries if each.score < math.inf])
     if front[0].record.base.typeval == "x" or front[0].record.base.children:
         # A bare column is simpler than a fitted constant, and every front starts with a constant.
@@ -91,6 +95,18 @@ def _joint_score(group: Sequence[Entry]) -> float:
         (FormulaTree(each.record).to_strw(), each.record.name): each for each in reversed(group)
     }
     return -float(logsumexp([-each.score for each in shapes.values()]))
+
+
+def _cancels(entry: Entry, finisher: Finisher) -> bool:
+    """Whether some weights can undo any change in another, as in log(a*x + b*y) + c."""
+    factor = entry.record.covariance_factor
+    if factor is None or np.isfinite(factor).all():
+        return False
+    # The errors are also infinite with no row to spare, or at a step, which has no slope.
+    program, rows = assemble(entry.record.base), finisher.noise.applied(finisher.sample)
+    jacobian = program.differentiate(program.values(rows.columns), rows.root_weights)[1]
+    triangle = factorize(jacobian[jacobian.any(axis=1)], rows.y).triangle
+    return bool((np.diag(triangle) <= UNDETERMINED).any())
 
 
 def _front(best: Entry, entries: Sequence[Entry]) -> list[Entry]:

@@ -14,7 +14,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
 
-from skevo.expression.complexity import SYMBOL_COMPLEXITY, WEIGHTING_COMPLEXITY
+from skevo.expression.complexity import (
+    SYMBOL_COMPLEXITY,
+    UNIT_FACTOR_COMPLEXITY,
+    WEIGHTING_COMPLEXITY,
+)
 from skevo.expression.numbers import (
     HALF,
     MINUS_ONE,
@@ -101,7 +105,7 @@ class Term:
             self.weights: tuple[float, ...] = weights
             complexity += coefficient.complexity + len(coefficient.above) + len(coefficient.below)
             if not coefficient.above and not n_above:
-                complexity += 2
+                complexity += UNIT_FACTOR_COMPLEXITY
             elif coefficient < 0:
                 self.needs_sign = abs(coefficient.ratio.numerator) == 1
         else:
@@ -130,7 +134,7 @@ class Sum:
             needs_sign &= term.needs_sign
         self.shape: str = shape + "}"
         self.weights = weights
-        self.complexity: int = complexity + 2 * needs_sign
+        self.complexity: int = complexity + UNIT_FACTOR_COMPLEXITY * needs_sign
 
 
 Base = Input | Call | Sum

@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from skevo.expression.complexity import SYMBOL_COMPLEXITY, WEIGHT_COMPLEXITY
+from skevo.expression.complexity import LEAF_COMPLEXITY
 from skevo.expression.operators import Operator
 
 # Far above any formula that people read, and far below Python's recursion limit.
 MOST_COMPLEXITY = 500
 MOST_DEPTH = 100
-
-_LEAF_COMPLEXITY = {"x": SYMBOL_COMPLEXITY, "c": SYMBOL_COMPLEXITY, "w": WEIGHT_COMPLEXITY}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +49,7 @@ class FormulaVertex:
     def complexity(self) -> int:
         """The subtree's total: 1 an input or constant, 2 a weight, and each operator's own."""
         return sum(
-            each.func.complexity if each.func else _LEAF_COMPLEXITY[each.typeval]
+            each.func.complexity if each.func else LEAF_COMPLEXITY[each.typeval]
             for each in self.walk()
         )
 

@@ -230,7 +230,7 @@ class FormulaFitDisplay:
         name, held = self.section.target_name, self.section.held
         if not held:
             return name
-        values = ", ".join(f"{column} = {value:.4g}" for column, value in held.items())
+        values = ", ".join(f"{column} = {value:.15g}" for column, value in held.items())
         if len(held) > MOST_HELD_NAMED or len(values) > LABEL_CHARACTERS:
             values = "the other columns' medians"
         gap = " " if len(name + values) < LABEL_CHARACTERS // 2 else "\n"

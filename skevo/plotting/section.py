@@ -1,5 +1,6 @@
 """A fit along one column, with the others held: the numbers that `FormulaFitDisplay` draws."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
+from skevo.expression.readable import significant
 from skevo.expression.vertex import columns_of
 from skevo.kernels.instructions import Floats
 from skevo.model.inputs import checked_pair
@@ -19,6 +21,7 @@ from skevo.plotting import canvas
 from skevo.utils.checks import check_choice, checked_sigma
 
 GRID_POINTS = 800
+HELD_DIGITS = 4
 LEAST_PROBABILITY = 0.05  # of a rival that is drawn
 LEAST_LOGARITHMIC_RATIO = 30  # of the largest value to the smallest
 
@@ -41,7 +44,7 @@ class Section:
     formula: FormulaTree
     feature_name: str
     target_name: str
-    held: dict[str, float]  # the other columns that some curve depends on
+    held: dict[str, float]  # the other columns that some curve depends on, rounded for a label
     rows: Rows
     xscale: str
     grid: Floats
@@ -106,7 +109,7 @@ class Section:
             formula,
             names[column],
             target_name if isinstance(target_name, str) and target_name else "y",
-            {names[each]: float(typical[each]) for each in sorted(others)},
+            {names[each]: _readable(typical[each], inputs[:, each]) for each in sorted(others)},
             Rows(
                 x,
                 adjusted,
@@ -133,6 +136,12 @@ def _position(feature: str | int | None, formula: FormulaTree) -> int:
         return names.index(feature)
     check_scalar(feature, "feature", Integral, min_val=-len(names), max_val=len(names) - 1)
     return int(feature) % len(names)
+
+
+def _readable(value: float, column: Floats) -> float:
+    """A column that is far from zero, as years are, needs more digits to place a value in it."""
+    ranges = abs(value) / (np.ptp(column) or math.inf)
+    return significant(value, HELD_DIGITS + int(math.log10(max(ranges, 1))))
 
 
 def _scale(x: Floats, wanted: str) -> str:

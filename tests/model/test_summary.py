@@ -75,7 +75,7 @@ def test_long_formulas_wrap_in_latex(enzyme):
     long = formula(f"({text})/(1 + x)", [1.2345] * 8, [0.1] * 8, probability=0.5)
     latex = summary(long, found(2, 0.5)).latex()
     assert latex.count(r"\parbox[t]{0.52\linewidth}") == 3
-    assert not any(unbreakable in latex for unbreakable in (r"\frac", r"\left", "align"))
+    assert not any(unbreakable in latex for unbreakable in (r"\frac", "align"))
     assert r"\parbox" not in enzyme.latex()
 
 

@@ -213,3 +213,11 @@ def test_it_needs_a_fitted_symbolic_regressor():
         FormulaFitDisplay.from_estimator(SymbolicRegressor(), X, LINE)
     with pytest.raises(TypeError, match="Expected a SymbolicRegressor"):
         FormulaFitDisplay.from_estimator(LinearRegression().fit(X, LINE), X, LINE)
+
+
+def test_a_held_column_far_from_zero_is_named_with_enough_digits():
+    rows = pd.DataFrame({"x": np.arange(11.0) % 3, "t": 1.7e9 + 10.5 * np.arange(11)})
+    y = rows.x + (rows.t - 1.7e9)
+    model = SymbolicRegressor(max_iter=1, random_state=0).fit(rows, y)
+    label = FormulaFitDisplay.from_estimator(model, rows, y, feature="x").ax_.get_ylabel()
+    assert label.endswith("t = 1700000052.5")

@@ -74,8 +74,7 @@ def _sign(character: str) -> str | None:
 def greek_name(character: str) -> str | None:
     """Such as "theta" or "Delta"; None for what is no Greek letter."""
     match = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(character, ""))
-    name = match[2].lower().replace("lamda", "lambda") if match else None
-    if not (match and name in greek_letters_set):
+    if not match or (name := match[2].lower().replace("lamda", "lambda")) not in greek_letters_set:
         return None
     return name if match[1] == "SMALL" else name.capitalize()
 

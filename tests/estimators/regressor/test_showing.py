@@ -68,6 +68,16 @@ def test_an_exponential_of_whole_numbers_has_no_weights_that_cancel(seed):
     assert str(fitted(X, np.exp(X[:, 0])).formula_) == "exp(x0)"
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_no_reported_formula_has_a_weight_that_others_can_undo(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(1, 5, (40, 2))
+    curve = np.sqrt(X @ [1, 2]) * np.log(X.sum(axis=1))
+    model = fitted(X, curve + rng.normal(0, 0.02 * curve.std(), 40), max_iter=10, random_state=seed)
+    for formula in (*model.pareto_front_, *model.rivals_):
+        assert np.isfinite(formula.standard_errors).all(), formula
+
+
 def test_fitting_one_formula_changes_no_other(noisy_model):
     model, (X, y) = copy.deepcopy(noisy_model), noisy_table()
     tables = model.pareto_front_, model.rivals_, model.summary()

@@ -53,6 +53,16 @@ def test_random_formulas_export_their_own_predictions(names, count):
         assert_equal_where_defined(exported(formula, X), evaluate(formula.base, X), formula)
 
 
+def test_random_exports_survive_a_pickle_and_new_names():
+    names = ("rain %", "lambda", "1x")
+    for formula in random_formulas(60, seed=11, names=names, depth=3):
+        renamed = dict(zip(symbols_for(formula.base, names), sympy.symbols(NAMES), strict=True))
+        expression = pickle.loads(pickle.dumps(formula.sympy())).subs(renamed)
+        with np.errstate(all="ignore"):
+            values = sympy.lambdify([*renamed.values()], expression)(*X.T)
+        assert_equal_where_defined(values, evaluate(formula.base, X), formula)
+
+
 @pytest.mark.parametrize("names", AWKWARD_NAMES)
 def test_awkward_names_are_distinct_plain_symbols(names):
     a, b, c = map(quoted, names)
