@@ -130,7 +130,7 @@ def _sign_and_magnitude(vertex: FormulaVertex) -> tuple[bool, FormulaVertex]:
 
 
 def _negated(vertex: FormulaVertex) -> FormulaVertex:
-    if vertex.typeval == "w" or (vertex.typeval == "c" and value_of(vertex) % 1 == 0):
+    if vertex.typeval in "wc":
         return replace(vertex, value=-value_of(vertex))
     if vertex.func in (fmul, fdev):
         return replace(vertex, children=(_negated(vertex.children[0]), vertex.children[1]))

@@ -88,6 +88,7 @@ def test_no_text_has_a_sign_after_a_sign():
     formula = weighted("a*exp(-b*x) + c", [2.5, -0.1, -173.0])
     assert formula.to_str() == str(formula) == "2.5*exp(0.1*x) - 173"
     assert formula.latex() == "2.5 e^{0.1 x} - 173"
+    assert str(FormulaTree.parse("-pi*exp(-0.8*x)", NAMES)) == "-pi*exp(-0.8*x)"
 
 
 def test_a_front_escapes_names_in_html():

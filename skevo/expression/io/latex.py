@@ -10,7 +10,7 @@ from sympy.printing.latex import LatexPrinter
 from skevo.expression.io import latex_names, text
 from skevo.expression.io.text import ATOM, POWER, PRODUCT, QUOTIENT, SIGN, SUM, Notation, Piece
 from skevo.expression.operators import Operator
-from skevo.expression.vertex import FormulaVertex, index_of, value_of
+from skevo.expression.vertex import FormulaVertex, index_of
 
 _INVISIBLE = {r"\left", r"\right", r"\text", r"\frac", r"\operatorname"}
 _RELUCTANT_BREAK = r"\penalty5000 "  # TeX's own is 700 after a plus, which is the better place.
@@ -41,11 +41,11 @@ class _Latex(Notation):
         self.gap = r"\," if any(each.startswith(r"\text") for each in spellings) else " "
         self.avoids_e = "e" in spellings
         constants = {math.sqrt(2): r"\sqrt{2}", math.pi: r"\pi", math.e: "e"}
-        named = {value: name for value, name in constants.items() if name not in spellings}
+        free = {value: name for value, name in constants.items() if name not in spellings}
         super().__init__(
             spellings,
             (lambda each: weights[index_of(each)]) if weight_names else text.compact,
-            lambda each: named.get(value_of(each)) or text.all_digits(each),
+            text.named(free),
         )
 
     def bracketed(self, text: str) -> str:

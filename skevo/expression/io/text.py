@@ -123,4 +123,10 @@ def by_name(names: Sequence[str]) -> Spelling:
     spellings = {math.e: "exp(1)", math.sqrt(2): "sqrt(2)"}
     if "pi" not in names:
         spellings[math.pi] = "pi"
-    return lambda vertex: spellings.get(value_of(vertex)) or all_digits(vertex)
+    return named(spellings)
+
+
+def named(spellings: dict[float, str]) -> Spelling:
+    """These numbers and their negatives by name, and others with all their digits."""
+    signed = spellings | {-value: "-" + name for value, name in spellings.items()}
+    return lambda vertex: signed.get(value_of(vertex)) or all_digits(vertex)
