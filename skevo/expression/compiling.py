@@ -17,9 +17,9 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler, Columns, Program
 
 
-def assemble(root: FormulaVertex) -> Program:
-    """The program that computes the tree exactly as it stands, for predictions."""
-    return Compiled(None, root, as_written=True).program
+def assemble(root: FormulaVertex, is_final: bool = False) -> Program:
+    """The program that computes the tree exactly as it stands. `Assembler` explains `is_final`."""
+    return Compiled(None, root, as_written=True, is_final=is_final).program
 
 
 class Compiled(Assembler):
@@ -45,9 +45,10 @@ class Compiled(Assembler):
         skeleton: FormulaVertex | None = None,
         positive: Collection[int] = (),
         as_written: bool = False,
+        is_final: bool = False,
     ) -> None:
         own = formula.weights if formula else ()
-        super().__init__((*own, *weight_values(skeleton)) if skeleton else own)
+        super().__init__((*own, *weight_values(skeleton)) if skeleton else own, is_final)
         self.sum_rows: list[int] = []
         self.product_rows: list[list[int | None]] = []
         self.divisor_rows: list[int] = []
@@ -205,6 +206,6 @@ def _applied(assembler: Assembler, operator: Operator, operands: list[int]) -> i
 
 def _folded(operator: Operator, values: list[float]) -> float:
     """Unlike calling the operator, this knows that the exponent of (-2)**2 is whole."""
-    assembler = Assembler([])
+    assembler = Assembler([], is_final=True)
     result = _applied(assembler, operator, [assembler.constant(value) for value in values])
     return float(assembler.finish(result).evaluate(Columns.of(np.zeros((1, 1))))[0])

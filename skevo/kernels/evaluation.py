@@ -45,6 +45,17 @@ def _sin_row(values: Floats, source: int, half_turns: float, out: Floats, i: int
                 out[i, r] = math.cos(angle) if half_turns else math.sin(angle)
 
 
+@vector_math.elementwise
+def _power_row(values: Floats, base: int, exponent: int, i: int) -> None:
+    for r in range(values.shape[1]):
+        values[i, r] = values[exponent, r] * vector_math.log(values[base, r])
+    for r in range(values.shape[1]):
+        values[i, r] = vector_math.exp(values[i, r])
+    for r in range(values.shape[1]):
+        if values[base, r] <= 0:
+            values[i, r] = values[base, r] ** values[exponent, r]
+
+
 @exact_kernel
 def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None:
     """Run the instructions from `first` on, the inputs being loaded."""
@@ -73,6 +84,8 @@ def forward(code: Integers, numbers: Floats, values: Floats, first: int) -> None
         elif opcode == op.DIVIDE:
             for r in range(n):
                 values[i, r] = values[a, r] / values[b, r]
+        elif opcode == op.POWER:
+            _power_row(values, a, b, i)
         elif opcode == op.SQRT:
             for r in range(n):
                 values[i, r] = math.sqrt(values[a, r])
@@ -209,6 +222,13 @@ def backward(
                 slopes[a, r] += local[0, r]
             for r in range(n):
                 slopes[b, r] -= local[0, r] * values[i, r] if local[0, r] != 0 else 0.0
+        elif opcode == op.POWER:
+            for r in range(n):
+                local[0, r] = values[b, r] * values[a, r] ** (values[b, r] - 1)
+            _accumulate(slopes, a, slopes, i, local, 0)
+            for r in range(n):
+                local[0, r] = values[i, r] * math.log(values[a, r]) if values[a, r] > 0 else 0.0
+            _accumulate(slopes, b, slopes, i, local, 0)
         elif opcode == op.WHERE:
             for r in range(n):
                 slopes[b if values[a, r] > 0 else c, r] += slopes[i, r]

@@ -111,9 +111,15 @@ class Program:
 
 
 class Assembler:
-    """Builds a program. An operand is an instruction's index, or ~i for `numbers[i]`."""
+    """Builds a program. An operand is an instruction's index, or ~i for `numbers[i]`.
 
-    def __init__(self, weights: Sequence[float]) -> None:
+    Only a program that `is_final`, for predictions, takes a negative base to a free exponent that
+    happens to be whole. A fit could never move such an exponent, and a search would fit noise with
+    powers that are undefined between the rows.
+    """
+
+    def __init__(self, weights: Sequence[float], is_final: bool = False) -> None:
+        self.is_final = is_final
         self.numbers = list(weights)
         self.roles = [0] * len(weights)
         self.code: list[int] = []
@@ -168,6 +174,8 @@ class Assembler:
         fixed = self.numbers[~exponent] if exponent < -len(self.roles) else None
         if fixed is not None and (2 * fixed) % 1 == 0 and abs(fixed) <= LARGEST_MULTIPLIED_POWER:
             return self.multiplied_power(base, fixed)
+        if self.is_final:
+            return self.apply(op.POWER, base, exponent)
         return self.apply(op.EXP, self.multiply(self.apply(op.LOG, base), exponent))
 
     def multiplied_power(self, base: int, exponent: float) -> int:

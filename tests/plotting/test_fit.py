@@ -120,6 +120,7 @@ def test_a_wild_rival_leaves_the_picture(model_of, wild):
 def test_a_curve_has_gaps_where_it_is_undefined_and_at_poles(model_of):
     model = model_of({"2*x": 0.7, "2*x + 1/(x - 2)": 0.3})
     model.formula_._become(base=FormulaTree.parse("2*x + 0*log(x - 1.5)", X.columns).base)
+    model.rivals_ = Rivals([model.formula_, model.rivals_[1]])
     display = FormulaFitDisplay.from_estimator(model, X, LINE)
     grid, curve = display.line_.get_data()
     assert_array_equal(np.isnan(curve), grid <= 1.5)
@@ -212,3 +213,11 @@ def test_it_needs_a_fitted_symbolic_regressor():
         FormulaFitDisplay.from_estimator(SymbolicRegressor(), X, LINE)
     with pytest.raises(TypeError, match="Expected a SymbolicRegressor"):
         FormulaFitDisplay.from_estimator(LinearRegression().fit(X, LINE), X, LINE)
+
+
+def test_a_held_column_far_from_zero_is_named_with_enough_digits():
+    rows = pd.DataFrame({"x": np.arange(11.0) % 3, "t": 1.7e9 + 10.5 * np.arange(11)})
+    y = rows.x + (rows.t - 1.7e9)
+    model = SymbolicRegressor(max_iter=1, random_state=0).fit(rows, y)
+    label = FormulaFitDisplay.from_estimator(model, rows, y, feature="x").ax_.get_ylabel()
+    assert label.endswith("t = 1700000052.5")
