@@ -46,6 +46,10 @@ class Record:
     chi_square: float | None = None
     digits: tuple[int, ...] | None = None  # of each weight, that keep the fit; None for all
 
+    @property
+    def names_of_weights(self) -> tuple[str, ...]:
+        return self.weight_names or tuple(f"w[{i}]" for i in range(len(weights_of(self.base))))
+
 
 def dump(record: Record) -> str:
     used = {vertex.func.name: vertex.func for vertex in record.base.walk() if vertex.func}

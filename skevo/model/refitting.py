@@ -19,6 +19,7 @@ from skevo.fitting.likelihoods import LossLike
 from skevo.fitting.noise import Noise
 from skevo.fitting.starts import best_start, narrowed, polished
 from skevo.kernels.program import compile_kernels
+from skevo.model.digits import with_digits
 from skevo.model.measuring import measured
 from skevo.model.record import Record
 from skevo.utils.checks import check_real
@@ -59,7 +60,7 @@ def refitted(
             ConvergenceWarning,
             stacklevel=3,
         )
-    return fitted
+    return with_digits(fitted, data, Noise(likelihood))
 
 
 def _held(root: FormulaVertex, bounds: Bounds | None) -> FormulaVertex:
@@ -71,7 +72,7 @@ def _held(root: FormulaVertex, bounds: Bounds | None) -> FormulaVertex:
 
 def _by_index(given: Any, parameter: str, record: Record) -> list[tuple[int, str, Any]]:
     """Each entry's weight, how to call the entry in a message, and its value."""
-    names = record.weight_names or tuple(f"w[{i}]" for i in range(len(weights_of(record.base))))
+    names = record.names_of_weights
     if given is None:
         return []
     if not hasattr(given, "items"):

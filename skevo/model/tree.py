@@ -1,7 +1,7 @@
 """`FormulaTree`: the formula that users hold."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -33,7 +33,7 @@ from skevo.kernels.program import Columns, Program
 from skevo.model import record as storage
 from skevo.model.inputs import checked_inputs, checked_pair
 from skevo.model.record import Record
-from skevo.model.refitting import refitted
+from skevo.model.refitting import NamedBounds, refitted
 
 
 class FormulaTree:
@@ -124,7 +124,7 @@ class FormulaTree:
     @property
     def weight_names(self) -> tuple[str, ...]:
         """Those of a parsed formula or a standard curve, or else ``w[0]``, ``w[1]``, ..."""
-        return self._record.weight_names or tuple(f"w[{i}]" for i in range(len(self.weights)))
+        return self._record.names_of_weights
 
     @property
     def weight_units(self) -> tuple[str, ...] | None:
@@ -207,24 +207,32 @@ class FormulaTree:
         sample_weight: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
         loss: LossLike = "squared_error",
+        start: Mapping[str, float] | None = None,
+        bounds: NamedBounds | None = None,
     ) -> "FormulaTree":
-        """Fit the weights in place, from their present values and some other starts.
+        """Fit the weights in place, from their present values and from starts that suit the rows.
+
+        Gives a ``ConvergenceWarning`` if the fit has not converged to one best set of weights.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features), or (n_samples,) for one feature
         y : array-like of shape (n_samples,)
         iterfit : int, default=200
-            The most optimiser steps.
+            The most optimiser steps from each start.
         sample_weight : array-like of shape (n_samples,), optional
         sigma : array-like of shape (n_samples,), optional
             Known errors of y, in place of `sample_weight`. Standard errors then follow from them.
         loss : str, Quantile or callable, default="squared_error"
             As for `SymbolicRegressor`, except that "auto" is the squared error.
+        start : dict, optional
+            Values to try for any of the `weight_names`. A better fit from elsewhere still wins.
+        bounds : dict, optional
+            ``(low, high)`` for any of the `weight_names`, with None for an open side.
         """
         check_scalar(iterfit, "iterfit", Integral, min_val=1)
         data = Dataset.of(*self._checked_pair(X, y), sample_weight, sigma)
-        return self._become(**vars(refitted(self._record, data, loss, iterfit)))
+        return self._become(**vars(refitted(self._record, data, loss, iterfit, start, bounds)))
 
     def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:
         """The mean squared error on these rows."""
