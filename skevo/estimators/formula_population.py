@@ -7,7 +7,6 @@ from numbers import Integral
 from random import Random
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
@@ -24,7 +23,7 @@ from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
-from skevo.model.inputs import checked_pair, default_names
+from skevo.model.inputs import checked_inputs, checked_pair, column_names, default_names
 from skevo.model.measuring import measured
 from skevo.model.tree import FormulaTree
 from skevo.search.constraints.check import Constraints
@@ -34,13 +33,13 @@ from skevo.search.constraints.space import (
     resolve_constants,
     resolve_operators,
 )
+from skevo.search.evolution.guidance import Guidance
 from skevo.search.evolution.offspring import OffspringEvaluator
 from skevo.search.evolution.population import Population
 from skevo.search.mutation.blind import BlindVariation
 from skevo.search.objective import Objective
 from skevo.search.options import EvolutionOptions, Pressure, SearchOptions
 from skevo.search.scoring.pareto import Individual
-from skevo.search.transforms.screening import screen
 from skevo.search.work import WorkCounter
 from skevo.utils.checks import check_real
 from skevo.utils.seeding import RandomStateLike, draw_seed
@@ -131,6 +130,7 @@ class FormulaPopulation:
         self._rng = Random(draw_seed(random_state))
         self._lmd, self._names = float(lmd), default_names(input_num)
         self._size = 0
+        self._columns = self._names  # as the last table called them
         # The formulas wait here, when new or unpickled, until rows make a population of them.
         self._waiting: list[FormulaTree] = []
         self._population: Population | None = None
@@ -218,7 +218,7 @@ class FormulaPopulation:
 
     def predict(self, inp: ArrayLike) -> Floats:
         """The best formula's values; `inp` has shape (n,) or (n, input_num)."""
-        return self._leader().predict(inp)
+        return self._leader().evaluate(checked_inputs(inp, self._columns))
 
     def get_weights(self) -> Floats:
         """The best formula's weights."""
@@ -250,6 +250,7 @@ class FormulaPopulation:
                 **vars(self._options),
             },
             "size": self._size,
+            "columns": self._columns,
             "formulas": list(self),
             "random": self._rng.getstate(),
         }
@@ -258,6 +259,7 @@ class FormulaPopulation:
         FormulaPopulation.__init__(self, **state["parameters"])
         self._rng.setstate(state["random"])
         self._size, self._waiting = state["size"], state["formulas"]
+        self._columns = state.get("columns", self._names)
 
     def _start(self, formulas: list[Sum]) -> Self:
         records = [record_of(formula, self._names, self._constraints) for formula in formulas]
@@ -271,6 +273,7 @@ class FormulaPopulation:
             raise ValueError("The population is empty: call start_popul first.")
         compile_kernels()
         data, old = Dataset.of(*checked_pair(inp, targ, self._names)), self._population
+        self._columns = column_names(inp) or self._names
         if old and old.evaluator.max_steps == max_steps and self._data.equals(data):
             return
         objective, shared = (
@@ -288,10 +291,9 @@ class FormulaPopulation:
         if not population.members:
             raise ValueError("None of the population's formulas is defined on all of these rows.")
         if self._options.guided:
-            generator = np.random.default_rng(self._rng.getrandbits(63))
-            inputs = screen(data.X, data.y, [], generator, objective.counter)
-            population.start_guiding(inputs, LIBRARY_SIZE, SearchOptions())
-            population.newcomers = population.linear_models(inputs)
+            guidance = Guidance(population, self._rng.getrandbits(63), data.X, data.y)
+            guidance.start(LIBRARY_SIZE, SearchOptions())
+            population.newcomers = guidance.linear_models
         self._population, self._data = population, data
         self._variance = Likelihood().spread(data) ** 2
 

@@ -1,6 +1,7 @@
 """The formulas that a user brings: guesses, and the front of an earlier fit."""
 
 import math
+import reprlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
@@ -12,8 +13,9 @@ from skevo.expression.editing import mapped
 from skevo.expression.io.parsing import parse
 from skevo.expression.normal_form import Sum
 from skevo.expression.numbers import TWO, Constant
+from skevo.expression.vertex import columns_of
 from skevo.fitting.starts import best_start, narrowed
-from skevo.model.inputs import default_names
+from skevo.model.inputs import are_same_columns
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.problem import Problem
 from skevo.search.objective import FULL_STEPS
@@ -36,10 +38,15 @@ def fitted_guesses(
         try:
             if not isinstance(guess, FormulaTree):
                 tree, weight_names = parse(guess, names, space.operators)
-            elif _are_same_columns(guess.feature_names, names):
+            elif are_same_columns(guess.feature_names, names):
                 tree, weight_names = guess.base, list(guess.weight_names)
             else:
                 raise ValueError(f"{guess} is for the columns {guess.feature_names}, not {names}.")
+            if tree.children and not columns_of(tree):
+                raise ValueError(
+                    f"{guess} uses none of the columns {reprlib.repr(names)}, so all its names "
+                    "would be weights. In a pipeline, set_output keeps the columns' names."
+                )
             tree = best_start(tree, problem.sample, likelihood, FULL_STEPS)
             tree, _ = narrowed(tree, problem.sample, likelihood, FULL_STEPS)
             formula = to_normal_form(tree)
@@ -56,12 +63,6 @@ def fitted_guesses(
         # The standard curves' priors add up to 1, and so do those of the search's formulas.
         fitted.append(Written(tree, tuple(weight_names), -math.log(2 / len(guesses))))
     return fitted
-
-
-def _are_same_columns(some: Sequence[str], others: Sequence[str]) -> bool:
-    """Columns without names match by position."""
-    named = {tuple(some), tuple(others)} - {default_names(len(some))}
-    return len(some) == len(others) and len(named) <= 1
 
 
 def normal_forms(formulas: Iterable[FormulaTree]) -> list[Sum]:

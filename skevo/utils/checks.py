@@ -43,6 +43,8 @@ def checked_sigma(sigma: ArrayLike, n_rows: int) -> NDArray[np.float64]:
 def _one_a_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[np.float64]:
     if np.isscalar(values):
         values = np.full(n_rows, values)
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} holds masked values. Leave those rows out.")
     checked = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
     if checked.shape != (n_rows,):
         raise ValueError(f"{name} must have shape ({n_rows},), got {checked.shape}.")

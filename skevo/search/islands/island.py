@@ -3,15 +3,17 @@
 An island is a pure function of its `IslandTask`, so it can run in any process, and run again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 
 import numpy as np
 
 from skevo.expression.editing import inputs_of
 from skevo.expression.normal_form import Sum
+from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
 from skevo.search import work
+from skevo.search.evolution.guidance import Guidance
 from skevo.search.evolution.population import Population
 from skevo.search.initialization.algebraic_laws import algebraic_laws
 from skevo.search.initialization.matching_pursuit import pursue
@@ -20,7 +22,6 @@ from skevo.search.islands.subproblem import Subproblem
 from skevo.search.islands.task import IslandResult, IslandTask
 from skevo.search.options import coin
 from skevo.search.scoring.pareto import knees_of
-from skevo.search.transforms.screening import screen
 from skevo.search.work import WorkCounter
 from skevo.utils.threads import reproducible_numerics
 
@@ -50,8 +51,8 @@ class Island:
         )
         population.adopt(subproblem.translated(task.migrants) if plan.refines else ())
         if problem.evolution.guided:
-            self.inputs = self._screened_inputs()
-            population.adopt(population.linear_models(self.inputs))
+            self.guidance = Guidance(population, self.rng.getrandbits(63), *self._unexplained())
+            population.adopt(self.guidance.linear_models)
             population.adopt(self._searched_formulas())
         else:
             n_missing = population.size - len(population.members)
@@ -68,7 +69,7 @@ class Island:
             if task.problem.evolution.guided and population.guide is None:
                 n_values = 0 if is_last else LIBRARY_SHARE * task.plan.work / work.PER_NUMPY_VALUE
                 size = int(np.clip(n_values / self.subproblem.objective.n_rows, *LIBRARY_SIZES))
-                population.start_guiding(self.inputs, size, task.problem.options)
+                self.guidance.start(size, task.problem.options)
             population.recombine(task.is_late)
             yield
             if is_last or self.counter.work >= task.plan.work:
@@ -88,27 +89,26 @@ class Island:
         n_generations, rivals = self.population.n_generations, self.scorer.seen
         return IslandResult(candidates, rivals, migrants, n_generations, self.counter.work)
 
-    def _screened_inputs(self) -> list[int]:
-        generator = np.random.default_rng(self.rng.getrandbits(63))
+    def _unexplained(self) -> tuple[Floats, Floats, Sequence[int]]:
+        """Rows and residuals to screen the columns by, and the columns that are known to matter."""
         if self.subproblem.variables:
-            target = self.subproblem.target
-            return screen(target.X, target.values, [], generator, self.counter)
+            return self.subproblem.target.X, self.subproblem.target.values, ()
         objective, champion = self.scorer.objective, self.task.hall_of_fame.champion.formula
         target = objective.working_target(champion)
         # Some fresh islands ignore the champion, which may rest on the wrong columns.
         if not self.task.plan.refines and coin(self.rng) and coin(self.rng):
-            return screen(target.X, target.values, [], generator, self.counter)
-        residuals = target.values - objective.evaluate(champion)
-        return screen(target.X, residuals, inputs_of(champion), generator, self.counter)
+            return target.X, target.values, ()
+        return target.X, target.values - objective.evaluate(champion), inputs_of(champion)
 
     def _searched_formulas(self) -> Iterator[Sum]:
         subproblem, plan, space = self.subproblem, self.task.plan, self.subproblem.constraints.space
+        inputs = self.guidance.inputs
         if plan.seeks_algebraic_laws:
-            finds = algebraic_laws(subproblem.target, self.inputs, space, self.counter, self.rng)
+            finds = algebraic_laws(subproblem.target, inputs, space, self.counter, self.rng)
             yield from self._for_a_share(INITIAL_SHARE, finds)
-        if plan.pursues and len(self.inputs) <= MOST_PURSUED_INPUTS:
-            finds = pursue(subproblem.objective, self.inputs, space, self.rng)
-            yield from self._for_a_share(INITIAL_SHARE / len(self.inputs), finds)
+        if plan.pursues and len(inputs) <= MOST_PURSUED_INPUTS:
+            finds = pursue(subproblem.objective, inputs, space, self.rng)
+            yield from self._for_a_share(INITIAL_SHARE / len(inputs), finds)
 
     def _for_a_share(self, share: float, finds: Iterator[list[Sum]]) -> Iterator[Sum]:
         limit = self.counter.work + share * self.task.plan.work

@@ -5,6 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import sympy
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 
 from tests.estimators.regressor.support import (
     columns_used,
@@ -13,6 +15,7 @@ from tests.estimators.regressor.support import (
     lambdified,
     named,
     noisy_table,
+    regressor,
     uniform,
 )
 
@@ -148,3 +151,34 @@ def test_rows_of_weight_zero_are_ignored():
     X = uniform()
     is_sound = np.arange(100) % 3 > 0
     assert str(fitted(X, np.where(is_sound, X.prod(axis=1), -50), is_sound).formula_) == "x0*x1"
+
+
+def test_a_frame_whose_names_contradict_the_positions_is_refused():
+    X = uniform()
+    model, swapped = fitted(X, X[:, 0] / X[:, 1]), pd.DataFrame(X, columns=["x1", "x0"])
+    with pytest.raises(ValueError, match=r"should be \['x0', 'x1'\]"):
+        model.formula_.predict(swapped)
+    with pytest.warns(UserWarning, match="names"), pytest.raises(ValueError, match="should be"):
+        model.predict(swapped)
+    with pytest.raises(ValueError, match="guesses"):
+        fitted(swapped, X[:, 0], guesses=[model.formula_])
+
+
+@pytest.mark.parametrize("flag", [True, False, np.True_])
+def test_a_flag_is_not_taken_for_an_index(noisy_model, flag):
+    with pytest.raises(TypeError, match="index"):
+        noisy_model.predict(uniform(), flag)
+
+
+def test_a_guess_is_refused_behind_a_step_that_drops_its_columns_names():
+    X, model = named("t"), regressor(guesses=["a*exp(-b*t)"], max_iter=1)
+    with pytest.raises(ValueError, match=r"uses none of the columns \('x0',\)"):
+        make_pipeline(SimpleImputer(), model).fit(X, np.exp(-X.t))
+    make_pipeline(SimpleImputer().set_output(transform="pandas"), model).fit(X, np.exp(-X.t))
+    assert ("a", "b") in [each.weight_names for each in model.rivals_]
+
+
+@pytest.mark.parametrize("name", ["sample_weight", "sigma"])
+def test_masked_weights_and_errors_are_refused(name):
+    with pytest.raises(ValueError, match=f"{name} holds masked"):
+        regressor().fit(*noisy_table(3), **{name: np.ma.masked_less([1.0, 2.0, 3.0], 2)})
