@@ -17,6 +17,7 @@ from skevo.estimators.finishing import Finisher, seconds_to_reserve
 from skevo.estimators.guesses import Guess, fitted_guesses, normal_forms
 from skevo.estimators.monitoring import Callback, Monitor
 from skevo.estimators.results import MODEL_SELECTIONS, results
+from skevo.estimators.sampling import Sampler
 from skevo.expression.operators import Operator
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import LossLike
@@ -173,8 +174,10 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
             leaderboard = Leaderboard(
                 problem, incumbents, fitted_guesses(self.guesses, names, problem)
             )
+            sampler = Sampler(data, lambda sample: self._constraints(data, sample, names))
             # In a warm start, the same seed would walk the same paths again.
-            self._search(IslandSearch(leaderboard, seed + self._n_warm_starts), data, names, budget)
+            search = IslandSearch(leaderboard, seed + self._n_warm_starts, sampler.grown_problem)
+            self._search(search, data, names, budget)
 
     def _problem(
         self, data: Dataset, names: tuple[str, ...], evolution: EvolutionOptions

@@ -106,8 +106,8 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
     n_iter_ : int
         Generations run.
     stop_reason_ : str
-        "target" (the fit is exact), "stalled", "work", "max_iter", "max_time", "callback" or
-        "interrupted".
+        "target" (the fit is exact), "stalled", "work", "max_iter", "max_time", "callback",
+        "interrupted" or "workers_lost".
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -1,6 +1,6 @@
 """Training rows in a form that is the same however they were ordered, repeated or weighted."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -97,6 +97,14 @@ class Dataset:
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Dataset, self._fields()
+
+    def stratified(self, rows: Indexes, others: Indexes, share: float) -> "Dataset":
+        """Some rows and then `others`, each of which stands for `share` as much of the table."""
+        chosen = self[np.r_[rows, others]]
+        shares = np.repeat([1.0, share], [len(rows), len(others)])
+        return replace(
+            chosen, weights=shares * chosen.weights, exact_weights=shares * chosen.exact_weights
+        )
 
     def equals(self, other: "Dataset") -> bool:
         return all(map(np.array_equal, self._fields(), other._fields()))

@@ -20,6 +20,7 @@ class StopReason(StrEnum):
     STALLED = "stalled"
     CALLBACK = "callback"
     INTERRUPTED = "interrupted"
+    WORKERS_LOST = "workers_lost"
 
 
 class Budget:

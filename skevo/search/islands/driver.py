@@ -6,14 +6,18 @@ nothing of each other, so the result is the same in one process, in several, or 
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from sklearn.exceptions import ConvergenceWarning
 
 from skevo.search.islands.island import Island, run_island
 from skevo.search.islands.leaderboard import Leaderboard
+from skevo.search.islands.problem import Problem
 from skevo.search.islands.schedule import IslandPlan, Schedule
 from skevo.search.islands.stopping import Effort
 from skevo.search.islands.task import IslandResult, IslandTask
@@ -26,15 +30,20 @@ RESCUE_SECONDS = 0.03  # so that Ctrl-C still feels prompt
 
 # Told the number of generations so far; a true answer stops the search.
 Observer = Callable[[int], bool]
+# Checks the champion on all rows, and gives the problem with those that it misses, if any.
+RowCheck = Callable[[Leaderboard], Problem | None]
 
 
 class IslandSearch:
     """The coordinator: plans each round, runs its islands, and takes in what they found."""
 
-    def __init__(self, leaderboard: Leaderboard, seed: int) -> None:
+    def __init__(
+        self, leaderboard: Leaderboard, seed: int, check_rows: RowCheck = lambda _: None
+    ) -> None:
         self.leaderboard, self.rng, self.effort = leaderboard, Random(seed), Effort()
-        self.is_stopped = False
-        self.migrants = leaderboard.starting_points()
+        self.check_rows, self.is_stopped = check_rows, False
+        self.starting_points = leaderboard.starting_points()
+        self.migrants = list(self.starting_points)
         self.island: Island | None = None
         self.champions: list[tuple[int, Candidate]] = [(0, leaderboard.champion)]
         self.schedule = Schedule(leaderboard.problem, self.rng)
@@ -44,7 +53,12 @@ class IslandSearch:
     ) -> StopReason:
         """Search, leaving `reserve` seconds of the budget unused."""
         deadline = time.time() + budget.seconds_left - reserve
-        reason = self._rounds(budget, deadline, n_jobs, observer)
+        try:
+            reason = self._rounds(budget, deadline, n_jobs, observer)
+        except TerminatedWorkerError as error:
+            reason = StopReason.WORKERS_LOST
+            message = f"Workers died twice in one round, so the search has ended early. {error}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self._review(deadline)
         return reason
 
@@ -66,8 +80,9 @@ class IslandSearch:
     def _rounds(
         self, budget: Budget, deadline: float, n_jobs: int | None, observer: Observer
     ) -> StopReason:
-        is_growing, leaderboard = True, self.leaderboard
+        is_growing = True
         while True:
+            leaderboard = self.leaderboard
             plans = self.schedule.next_round(leaderboard.champion, is_growing)
             tasks = self._tasks(plans, budget, deadline)
             if self.effort.work < WORK_BEFORE_WORKERS or effective_n_jobs(n_jobs) == 1:
@@ -81,17 +96,43 @@ class IslandSearch:
                     return StopReason.CALLBACK
                 objective = leaderboard.scorer.objective
                 if reason := self.effort.stop_reason(leaderboard.champion, objective, budget):
-                    return reason
+                    if reason == StopReason.MAX_ITER or not self._grow_sample():
+                        return reason
+                    break  # The other islands' scores are for the old sample.
             if time.time() > deadline:
                 return StopReason.MAX_TIME
             self._review(deadline)
 
     def _review(self, deadline: float) -> None:
+        def is_late() -> bool:
+            return time.time() > deadline
+
+        def check_champions() -> None:
+            while not is_late() and self._grow_sample():
+                pass
+
+        check_champions()
         counter = self.leaderboard.counter
         before = counter.work
-        self.leaderboard.review(lambda: time.time() > deadline)
+        self.leaderboard.review(is_late)
         self.effort.work += counter.work - before
         self._note_champion()
+        check_champions()
+
+    def _grow_sample(self) -> bool:
+        """If the champion misses rows of the table, take them in and score everything afresh."""
+        old = self.leaderboard
+        if not (problem := self.check_rows(old)):
+            return False
+        guesses = [each.written for each in old.guesses if each.written]
+        new = Leaderboard(problem, self.starting_points, guesses)
+        for candidate in old.candidates():
+            if found := new.scorer.score(candidate.model):
+                new.hall_of_fame.admit(replace(found, linearization=None))
+        self.leaderboard = new
+        self.effort.work += new.counter.work
+        self._note_champion()
+        return True
 
     def _tasks(self, plans: list[IslandPlan], budget: Budget, deadline: float) -> list[IslandTask]:
         problem, hall_of_fame = self.leaderboard.problem, self.leaderboard.hall_of_fame.copy()
@@ -122,8 +163,15 @@ class IslandSearch:
     def _run_on_workers(
         self, tasks: list[IslandTask], observer: Observer, n_jobs: int | None
     ) -> Iterator[IslandResult]:
-        workers = Parallel(n_jobs, batch_size=1, max_nbytes=None)
-        for result in workers(map(delayed(run_island), tasks)):
+        def run() -> list[IslandResult]:
+            return Parallel(n_jobs, batch_size=1, max_nbytes=None)(map(delayed(run_island), tasks))
+
+        try:
+            results = run()
+        except TerminatedWorkerError:
+            # On new workers and not here, where whatever killed one would take all the work along.
+            results = run()
+        for result in results:
             yield result
             observer(self.effort.n_generations)
 

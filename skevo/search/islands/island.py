@@ -94,11 +94,13 @@ class Island:
         if self.subproblem.variables:
             return self.subproblem.target.X, self.subproblem.target.values, ()
         objective, champion = self.scorer.objective, self.task.hall_of_fame.champion.formula
-        target = objective.working_target(champion)
+        # Screening reads only the leading rows, so the missed ones go first.
+        order = np.roll(np.arange(objective.n_rows), self.task.problem.n_missed)
+        target = objective.working_target(champion)[order]
         # Some fresh islands ignore the champion, which may rest on the wrong columns.
         if not self.task.plan.refines and coin(self.rng) and coin(self.rng):
             return target.X, target.values, ()
-        return target.X, target.values - objective.evaluate(champion), inputs_of(champion)
+        return target.X, target.values - objective.evaluate(champion)[order], inputs_of(champion)
 
     def _searched_formulas(self) -> Iterator[Sum]:
         subproblem, plan, space = self.subproblem, self.task.plan, self.subproblem.constraints.space

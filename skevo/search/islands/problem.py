@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from random import Random
+
+import numpy as np
 
 from skevo.expression.readable import origins_of
 from skevo.expression.vertex import FormulaVertex
@@ -14,12 +17,15 @@ from skevo.search.scoring.prior import Prior, corpus_frequencies
 from skevo.search.scoring.scorer import Scorer
 from skevo.search.work import WorkCounter
 
-SAMPLE_ROWS = 4096  # Scoring on more would take longer than evolving; the last fit sees the rest.
+SAMPLE_ROWS = 4096  # at random; scoring on more would take longer than evolving
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What all islands of one round share."""
+    """What all islands of one round share.
+
+    The last `n_missed` rows of the sample are there because a champion missed them.
+    """
 
     sample: Dataset
     noise: Noise
@@ -29,12 +35,23 @@ class Problem:
     options: SearchOptions
     chooses_noise: bool = False
     skeleton: FormulaVertex | None = None
+    n_missed: int = 0
 
     @cached_property
     def origins(self) -> dict[int, float]:
         """Round numbers to count far columns from. With units, a bare number cannot be one."""
         may_shift = self.constraints.space.can_add and not self.constraints.units
         return origins_of(self.sample.X) if may_shift else {}
+
+    def draw_rows(self, n_rows: int, rng: Random, with_missed: bool) -> Dataset:
+        """Random rows of the sample, and perhaps up to half as many of the missed ones."""
+        n_random = len(self.sample) - self.n_missed
+        rows = np.array(rng.sample(range(n_random), min(n_rows, n_random)))
+        if not with_missed:
+            return self.sample[rows]
+        missed = rng.sample(range(n_random, len(self.sample)), min(n_rows // 2, self.n_missed))
+        share = len(rows) / n_random * self.n_missed / len(missed)
+        return self.sample.stratified(rows, np.array(missed), share)
 
     def objective(self, rows: Dataset, counter: WorkCounter) -> Objective:
         return Objective(self.noise.applied(rows), self.noise.likelihood, counter, self.skeleton)

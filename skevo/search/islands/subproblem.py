@@ -36,11 +36,13 @@ class Subproblem:
     """An island's objective and constraints, and the way back to the user's columns."""
 
     def __init__(self, task: IslandTask, counter: WorkCounter, rng: Random) -> None:
-        problem, plan, n_rows = task.problem, task.plan, len(task.problem.sample)
+        problem, plan = task.problem, task.plan
         if problem.chooses_noise and (plan.is_relative or not plan.refines):
             # The noise model was estimated around the champion, which a fresh start must not trust.
             problem = replace(problem, noise=Noise(Likelihood()))
-        rows = problem.sample[np.array(rng.sample(range(n_rows), min(plan.n_rows, n_rows)))]
+        # Missed rows may show a rare effect or be mere outliers, so some fresh islands go without.
+        with_missed = problem.n_missed > 0 and (plan.refines or coin(rng))
+        rows = problem.draw_rows(plan.n_rows, rng, with_missed)
         self.objective, self.constraints = problem.objective(rows, counter), problem.constraints
         self.target = self.objective.working_target(task.hall_of_fame.champion.formula)
         self.variables: ChangeOfVariables | None = None
