@@ -15,6 +15,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from sklearn.exceptions import ConvergenceWarning
 
+from skevo.search.initialization.linear_models import linear_models
 from skevo.search.islands.island import Island, run_island
 from skevo.search.islands.leaderboard import Leaderboard
 from skevo.search.islands.problem import Problem
@@ -126,9 +127,11 @@ class IslandSearch:
             return False
         guesses = [each.written for each in old.guesses if each.written]
         new = Leaderboard(problem, self.starting_points, guesses)
-        for candidate in old.candidates():
-            if found := new.scorer.score(candidate.model):
-                new.hall_of_fame.admit(replace(found, linearization=None))
+        models = [each.model for each in old.candidates()]
+        if problem.evolution.guided:  # The budget may leave no island to look at the new rows.
+            models += linear_models(new.scorer.objective, [], problem.constraints.space)
+        for found in filter(None, map(new.scorer.score, models)):
+            new.hall_of_fame.admit(replace(found, linearization=None))
         self.leaderboard = new
         self.effort.work += new.counter.work
         self._note_champion()

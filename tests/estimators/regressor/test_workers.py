@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 import sympy
 from distributed import Client, LocalCluster
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from skevo import Operator, Quantile
+from skevo.search.islands import driver
 from tests.estimators.regressor.support import SOFTPLUS, cubed_error, fitted, front_of, noisy_table
 
 FEATURES = {
@@ -93,6 +96,27 @@ class EndsOneWorker:
                 self.marker.touch()
                 os._exit(1)
         return (y_true - y_pred) ** 2
+
+
+def test_losing_a_joblib_worker_changes_nothing(eager_workers, local_islands, tmp_path):
+    loss = EndsOneWorker(tmp_path / "ended")
+    model = fitted(*noisy_table(), loss=loss, n_jobs=2)
+    assert loss.marker.exists()
+    assert not local_islands
+    assert front_of(model) == front_of(fitted(*noisy_table(), loss=loss))
+
+
+def test_workers_that_keep_dying_leave_the_best_so_far(monkeypatch):
+    def dying_workers(tasks):
+        raise TerminatedWorkerError("killed")
+
+    monkeypatch.setattr(driver, "WORK_BEFORE_WORKERS", 1)
+    monkeypatch.setattr(driver, "Parallel", lambda *args, **options: dying_workers)
+    X, y = noisy_table()
+    with pytest.warns(ConvergenceWarning, match="Workers died.*killed"):
+        model = fitted(X, y, max_iter=100, n_jobs=2)
+    assert model.stop_reason_ == "workers_lost"
+    assert model.score(X, y) > 0.8
 
 
 @pytest.fixture(scope="module")
