@@ -109,7 +109,8 @@ class IslandSearch:
             return time.time() > deadline
 
         def check_champions() -> None:
-            while not is_late() and self._grow_sample():
+            # Once even when late: a model that fails on the table is worse than a little delay.
+            while self._grow_sample() and not is_late():
                 pass
 
         check_champions()

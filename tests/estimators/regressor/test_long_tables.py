@@ -37,11 +37,11 @@ def test_one_wrong_row_makes_a_fit_inexact_and_does_not_hide_the_law():
     assert model.score(X[1:], y[1:]) > 0.99
 
 
-@pytest.mark.parametrize("loss", ["auto", "absolute_error"])
-def test_an_effect_in_a_few_rows_is_found_on_the_smallest_budget(loss):
+@pytest.mark.parametrize("parameters", [{}, {"loss": "absolute_error"}, {"max_time": 1e-6}])
+def test_an_effect_in_a_few_rows_is_found_on_the_smallest_budget(parameters):
     X = flagged(100_000)
     y = X @ [2, 1000] + noise(len(X), 0.1)
-    errors = fitted(X, y, loss=loss, max_iter=1).predict(X) - X @ [2, 1000]
+    errors = fitted(X, y, max_iter=1, **parameters).predict(X) - X @ [2, 1000]
     assert np.abs(errors).max() < 0.5
 
 
@@ -82,8 +82,8 @@ def test_missed_rows_weigh_no_more_than_they_do_in_the_table(local_islands):
 
 def test_a_sample_grows_in_the_same_way_with_workers(eager_workers):
     X = flagged(100_000)
-    y = X[:, 0] ** 2 + 3 * X[:, 1]
+    y = X[:, 0] * (2 + 3 * X[:, 1])
     with joblib.parallel_config(backend="threading"):
-        serial, parallel = (fitted(X, y, max_iter=20, n_jobs=n) for n in (1, 2))
+        serial, parallel = (fitted(X, y, max_iter=6, n_jobs=n) for n in (1, 2))
     assert columns_used(serial.formula_) == {0, 1}
     assert front_of(parallel) == front_of(serial)
