@@ -45,6 +45,8 @@ from skevo.utils.progress import progress_bar
 from skevo.utils.seeding import RandomStateLike, draw_seed
 from skevo.utils.threads import reproducible_numerics
 
+ColumnChoice = str | ArrayLike
+
 SECONDS_AFTER_INTERRUPT = 1e-3  # Finishing takes its own short grace on top of this.
 
 
@@ -65,6 +67,9 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         model_selection: str = "auto",
         loss: LossLike = "auto",
         guesses: Sequence[Guess] | None = None,
+        template: str | None = None,
+        required_features: ColumnChoice | None = None,
+        categorical_features: ColumnChoice | None = "from_dtype",
         standard_curves: bool = True,
         monotonic_cst: ArrayLike | Mapping[str, int] | None = None,
         max_nesting: int | None = None,
@@ -82,6 +87,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         prob_reduction: float = EvolutionOptions.prob_reduction,
         warm_start: bool = False,
         callback: Callback | None = None,
+        n_islands: int | None = None,
         n_jobs: int | None = None,
         random_state: RandomStateLike = None,
         verbose: int = 0,
@@ -95,6 +101,9 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         self.model_selection = model_selection
         self.loss = loss
         self.guesses = guesses
+        self.template = template
+        self.required_features = required_features
+        self.categorical_features = categorical_features
         self.standard_curves = standard_curves
         self.monotonic_cst = monotonic_cst
         self.max_nesting = max_nesting
@@ -112,6 +121,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         self.prob_reduction = prob_reduction
         self.warm_start = warm_start
         self.callback = callback
+        self.n_islands = n_islands
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -121,7 +131,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         return self._member(index).sympy()
 
     def latex(self, index: int | None = None, precision: int | None = None) -> str:
-        """The same as LaTeX, its weights in full or rounded to `precision` digits."""
+        """The same as LaTeX, with the digits that keep the fit or `precision` of each weight."""
         return self._member(index).latex(precision)
 
     @abstractmethod
@@ -190,7 +200,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
             self._constraints(data, sample, names),
             evolution,
             self.population_size,
-            replace(self._search_options, standard_curves=uses_curves),
+            replace(self._search_options, standard_curves=uses_curves, n_islands=self.n_islands),
             chooses_noise,
         )
 
@@ -238,6 +248,8 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
 
     def _check_running_parameters(self) -> None:
         check_scalar(self.population_size, "population_size", Integral, min_val=1)
+        if self.n_islands is not None:
+            check_scalar(self.n_islands, "n_islands", Integral, min_val=1)
         for flag in ("warm_start", "standard_curves"):
             check_scalar(getattr(self, flag), flag, (bool, np.bool_))
         if self.n_jobs is not None and not check_scalar(self.n_jobs, "n_jobs", Integral):

@@ -23,6 +23,7 @@ from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
+from skevo.model.digits import with_digits
 from skevo.model.inputs import checked_inputs, checked_pair, column_names, default_names
 from skevo.model.measuring import measured
 from skevo.model.tree import FormulaTree
@@ -331,4 +332,5 @@ class FormulaPopulation:
     def _tree(self, member: Individual) -> FormulaTree:
         record = record_of(member.formula, self._names, self._constraints)
         record = measured(record, self._data, Likelihood(), Noise(Likelihood()))
+        record = with_digits(record, self._data, Noise(Likelihood()))
         return FormulaTree(replace(record, lmd=self._lmd))

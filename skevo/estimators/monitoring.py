@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from skevo.estimators.finishing import record_of, reported_loss
 from skevo.expression.compiling import assemble
+from skevo.model.digits import with_digits
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.driver import IslandSearch
 from skevo.search.scoring.scorer import Candidate
@@ -81,4 +82,5 @@ class Monitor:
         losses = reported_loss(problem).per_row(
             sample.y, assemble(record.base).evaluate(sample.columns)
         )
+        record = with_digits(record, sample, problem.noise)
         return FormulaTree(replace(record, loss=sample.mean(losses)))

@@ -58,6 +58,14 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
     guesses : sequence of str, sympy.Expr or FormulaTree, optional
         Formulas that you think likely, such as ``"a*exp(-b*t)"``. Names that are no column are
         weights. Each is reported among `rivals_`, and together they have half of the prior.
+    template : str, optional
+        The skeleton of every formula, such as ``"viscosity*f(weight) + c"``. A called name that is
+        no operator is a hole, which the search fills. Other names that are no column are weights.
+    required_features : array-like of str, int or bool, optional
+        Columns that every formula but the fallback constant must use.
+    categorical_features : array-like of str, int or bool, or "from_dtype", default="from_dtype"
+        Columns whose values are labels, beside those of categories or text. Any weight may take a
+        value for each of their levels.
     standard_curves : bool, default=True
         Try the named curves of textbooks, such as the logistic, beside the search's own formulas.
     monotonic_cst : array-like of shape (n_features,) or dict, optional

@@ -1,6 +1,9 @@
 """Iteratively reweighted least squares, by which every likelihood is fitted."""
 
 import math
+from dataclasses import replace
+
+import numpy as np
 
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
@@ -15,7 +18,21 @@ def row_scales(
     data: Dataset, likelihood: Likelihood, residuals: Floats, smoothing: float = SMOOTHING
 ) -> Floats:
     """The factors with which least squares has the likelihood's gradient at these residuals."""
+    if not likelihood.is_quadratic:  # Rows that joined a sample for their size must not widen it.
+        sizes = np.abs(residuals)
+        smoothing *= data.mean(sizes) / (sizes.mean() or 1.0)
     return data.root_weights * likelihood.root_weights(data.y, residuals, smoothing)
+
+
+def working_rows(data: Dataset, likelihood: Likelihood, values: Floats) -> tuple[Floats, Floats]:
+    """The row factors and the residuals of one least-squares step from a formula's `values`."""
+    residuals = data.y - values
+    return row_scales(data, likelihood, residuals), residuals
+
+
+def with_offset(data: Dataset, likelihood: Likelihood, offset: Floats) -> Dataset:
+    """The rows as a formula must fit them, if `offset` is then added to its values."""
+    return replace(data, y=data.y - offset)
 
 
 def total_loss(data: Dataset, likelihood: Likelihood, predictions: Floats) -> float:

@@ -274,15 +274,12 @@ class Objective:
         return float(np.where(is_seen, np.minimum(excess, misses), misses).sum())
 
     def _start_template(self) -> None:
-        """Formulas carry none of the skeleton's weights, so every fit starts those from here."""
-        assert self.skeleton and self._template
+        """A constant to start from. Every fit starts the skeleton's weights as they were given."""
         fits = (self.fit(number(value), FULL_STEPS) for value in HOLE_STARTS)
         fit = min(filter(None, fits), key=lambda each: round(each.misfit, 6), default=None)
         if fit is None:
             raise ValueError("The skeleton is undefined on some rows.")
-        self._constant, weights = fit.formula, fit.compiled.program.weights[1:].tolist()
-        self.skeleton = with_values(self.skeleton, weights)
-        self._template = with_values(self._template, weights)
+        self._constant = fit.formula
 
     def _compile(self, formula: Sum) -> Compiled:
         return Compiled(formula, self.skeleton)

@@ -49,6 +49,7 @@ class SearchOptions:
     matching_pursuit: bool = True
     size_limits: bool = True
     simplification: bool = True
+    n_islands: int | None = None
     dropped_moves: frozenset[str] = frozenset()
     corpus_counts: Path | None = None  # for a prior that has not seen the benchmark's formulas
 

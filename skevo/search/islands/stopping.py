@@ -20,7 +20,8 @@ PLAIN_COMPLEXITY, PLAIN_WEIGHTS, PATIENCE_PER_EXCESS = 22, 3, 40e3
 class Effort:
     """What has been spent so far. Only the islands' work can be `idle`, or lead to progress."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_work: float | None = None) -> None:
+        self.most_work = most_work  # for one of several searches, which then ends under any budget
         self.work = self.work_at_progress = self.idle = 0.0
         self.n_islands = self.n_generations = 0
 
@@ -38,11 +39,11 @@ class Effort:
         """Why to stop, the clock aside; None to go on."""
         if champion.is_exact and self.idle >= PATIENCE_PER_EXCESS * _excess(champion):
             return StopReason.TARGET
-        if budget.max_iter is not None:
-            return StopReason.MAX_ITER if self.n_generations >= budget.max_iter else None
-        if budget.max_time is not None:
+        if budget.max_iter is not None and self.n_generations >= budget.max_iter:
+            return StopReason.MAX_ITER
+        if self.most_work is None and (budget.max_iter, budget.max_time) != (None, None):
             return None
-        if self.work >= DEFAULT_WORK:
+        if self.work >= (self.most_work or DEFAULT_WORK):
             return StopReason.WORK
         if objective.chi_square_per_row(champion.misfit) > UNEXPLAINED:
             return None
