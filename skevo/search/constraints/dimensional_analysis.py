@@ -23,9 +23,8 @@ from skevo.expression.vertex import (
 )
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
-from skevo.search.constraints.units import TARGET, Units, is_pure
-
-HOMOGENEOUS = ("abs", "min", "max", "where")  # These keep the unit of the values they choose from.
+from skevo.search.constraints.offset_units import respects_offsets
+from skevo.search.constraints.units import HOMOGENEOUS, TARGET, Units, is_pure
 
 Unit = Any  # a vector or a fingerprint
 Power = tuple[int, float]  # a column and its exponent
@@ -37,6 +36,7 @@ class InconsistentUnitsError(ArithmeticError):
 
 def unit_bearing_weights(formula: Sum, units: Units) -> list[bool]:
     """Which weights must carry a unit. Raises InconsistentUnitsError if no units would do."""
+    _check_offsets(formula, units)
     measure = _Analysis(units.fingerprint, is_pure).of_sum(formula.terms, units.fingerprint(TARGET))
     return [not is_pure(unit) for unit in measure.weight_units]
 
@@ -100,8 +100,14 @@ def written_weight_units(tree: FormulaVertex, units: Units) -> tuple[str, ...] |
 
 def dimensions_of(formula: Sum, units: Units) -> Floats:
     """For a formula that need not have the target's unit."""
+    _check_offsets(formula, units)
     measure = _Analysis(units.vector, units.is_pure).of_sum(formula.terms, None)
     return measure.unit @ units.dimensions
+
+
+def _check_offsets(formula: Sum, units: Units) -> None:
+    if units.offset_columns and not respects_offsets(formula, units):
+        raise InconsistentUnitsError
 
 
 class _Measure(NamedTuple):

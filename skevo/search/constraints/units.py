@@ -19,6 +19,7 @@ from skevo.utils.extras import import_extra
 TARGET = -1  # in place of a column
 TOLERANCE = 1e-9  # above the rounding of a sum of powers
 LARGEST_MULTIPLIER = 4  # that may clear the fractions from a group's exponents
+HOMOGENEOUS = ("abs", "min", "max", "where")  # These keep the unit of the values they choose from.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Units:
 
     dimensions: Floats  # one row a column, then the target
     definitions: tuple[dict[str, float], ...] = ()  # the same rows, as powers of named units
+    offset_columns: frozenset[int] = frozenset()  # those whose zero is a convention, as in degC
 
     @classmethod
     def parse(cls, units: Any, target_units: Any, names: Sequence[str]) -> "Units | None":
@@ -45,9 +47,10 @@ class Units:
             )
         labelled = [(f"units[{name!r}]", units[name]) for name in names]
         parsed = [_parse_unit(*pair) for pair in (*labelled, ("target_units", target_units))]
-        bases = sorted({base for _, dimension in parsed for base in dimension})
-        dimensions = np.array([[each.get(base, 0.0) for base in bases] for _, each in parsed])
-        return cls(dimensions, tuple(definition for definition, _ in parsed))
+        definitions, powers, has_offset = zip(*parsed, strict=True)
+        bases = sorted({base for each in powers for base in each})
+        dimensions = np.array([[each.get(base, 0.0) for base in bases] for each in powers])
+        return cls(dimensions, definitions, frozenset(np.flatnonzero(has_offset[:-1]).tolist()))
 
     def for_power_of_target(self, power: float) -> "Units":
         return replace(
@@ -73,7 +76,7 @@ class Units:
         for count, definition in zip(unit, self.definitions, strict=True):
             for name, power in definition.items():
                 powers[name] = powers.get(name, 0.0) + count * power
-        kept = sorted((-power, name) for name, power in powers.items() if abs(power) > TOLERANCE)
+        kept = sorted((-round(p, 12), name) for name, p in powers.items() if abs(p) > TOLERANCE)
         return " * ".join(name if p == -1 else f"{name} ** {-p:.12g}" for p, name in kept)
 
     def independent(self, columns: tuple[int, ...]) -> list[int]:
@@ -130,8 +133,8 @@ def _whole(groups: Floats) -> Floats:
     return found[found.any(axis=1)]
 
 
-def _parse_unit(label: str, text: Any) -> tuple[dict[str, float], dict[str, float]]:
-    """The unit as powers of named units, and as powers of base units with its logarithmic size."""
+def _parse_unit(label: str, text: Any) -> tuple[dict[str, float], dict[str, float], bool]:
+    """Powers of named units, those of base units with the logarithmic size, and if it is offset."""
     pint = import_extra("pint", "units")
     registry = pint.get_application_registry()
     try:
@@ -144,5 +147,8 @@ def _parse_unit(label: str, text: Any) -> tuple[dict[str, float], dict[str, floa
         ) from error
     size, _ = registry.get_base_units(unit, check_nonmult=False)
     dimension = {name: float(power) for name, power in unit.dimensionality.items()}
-    definition = {name: float(power) for name, power in registry.Quantity(1, unit).unit_items()}
-    return definition, dimension | {"size": math.log(size)}
+    named = dict(registry.Quantity(1, unit).unit_items())
+    # Pint defines a unit of differences for each offset unit, and only that one multiplies.
+    deltas = {name: f"delta_{name}" for name in named if hasattr(registry, f"delta_{name}")}
+    definition = {deltas.get(name, name): float(power) for name, power in named.items()}
+    return definition, dimension | {"size": math.log(size)}, bool(deltas)

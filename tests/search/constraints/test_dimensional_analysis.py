@@ -62,6 +62,11 @@ def test_a_temperature_with_an_offset_is_accepted():
     assert not weight_units("x", x="degC", target="degC")
 
 
+def test_a_ratio_of_such_temperatures_is_no_pure_number():
+    with pytest.raises(InconsistentUnitsError):
+        unit_bearing_weights(formula("x/y"), units(x="degC", y="degC", target=""))
+
+
 def test_only_weights_with_a_unit_are_bearing():
     assert unit_bearing_weights(formula("a*x*exp(b*y)"), units()) == [False, True]
 
