@@ -1,7 +1,8 @@
 """The one check that every formula passes: it refuses some, and penalises others.
 
 A penalty is in nats, like the prior. So a pole, which would ruin a prediction on a noisy table,
-stays possible where it makes the fit far better, as in a law that really has one.
+stays possible where it makes the fit far better, as in a law that really has one. The
+formulas that users see must also pass `allows`, which proves what `penalty` only samples.
 """
 
 import math
@@ -17,7 +18,8 @@ from skevo.search.constraints.dimensional_analysis import (
     unit_bearing_weights,
 )
 from skevo.search.constraints.monotonicity import Monotonic
-from skevo.search.constraints.probes import Box, Probes
+from skevo.search.constraints.poles import has_unseen_pole
+from skevo.search.constraints.probes import TAME_OVERSHOOT, Box, Probes
 from skevo.search.constraints.space import Space
 from skevo.search.constraints.units import Units
 from skevo.search.fit import Fit, doubt
@@ -35,7 +37,6 @@ WILD = Fault(3.0, 0.02)  # for each factor of e by which it overshoots, or if un
 SIGN_CHANGE = Fault(2.0, 0.0)  # A quantity that is positive on all rows seldom goes below zero.
 UNIT_BEARING_WEIGHT = Fault(4.0, 0.0)  # A law's units balance by themselves.
 MOST_WILDNESS = 4.0  # so that an overflow costs no more than a pole
-TAME_OVERSHOOT = 0.75  # ranges of y; the corners of a table hold larger values than its rows
 LEAST_DOUBT = 0.15  # The better a formula fits, the likelier it is that its poles are real.
 
 
@@ -66,8 +67,12 @@ class Constraints:
 
     def allows(self, fit: Fit, n_rows: float) -> bool:
         """The thorough check, for the formulas that users see."""
-        is_allowed = self.penalty(fit, n_rows) < math.inf
-        return is_allowed and (not self.monotonic or self.monotonic.holds(fit.compiled))
+        with np.errstate(all="ignore"):
+            return (
+                self.penalty(fit, n_rows) < math.inf
+                and (not self.monotonic or self.monotonic.holds(fit.compiled))
+                and not (self.probes and has_unseen_pole(fit, self.probes))
+            )
 
     def penalty(self, fit: Fit, n_rows: float) -> float:
         """Infinite for a formula that is refused."""

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
@@ -13,16 +14,18 @@ JITTER = 0.3  # standard deviations, to leave the line between two rows
 LEAST_REACH = 0.05  # of the range without the outermost rows
 TAIL_REACH = 1.5  # times the span of the outermost rows, which is long for a heavy tail
 TAIL_ROWS = 4  # the outermost rows; fewer would show a heavy tail only by chance
+TAME_OVERSHOOT = 0.75  # ranges of y; the corners of a table hold larger values than its rows
 
 
 @dataclass(frozen=True)
 class Box:
-    """Each column's range, and the wider one in which new rows may well fall."""
+    """Each column's range, the wider one in which new rows may well fall, and a sample of rows."""
 
     low: Floats
     high: Floats
     far_low: Floats
     far_high: Floats
+    rows: Floats
 
     @classmethod
     def around(cls, X: Floats, sample: Floats) -> "Box":
@@ -34,13 +37,31 @@ class Box:
         # A quantity that never changes sign in the table is unlikely to do so outside it.
         far_low = np.where(low >= 0, np.maximum(far_low, low / 2), far_low)
         far_high = np.where(high <= 0, np.minimum(far_high, high / 2), far_high)
-        return cls(low, high, far_low, far_high)
+        return cls(low, high, far_low, far_high, sample)
+
+    def narrowed(self, columns: NDArray[np.int32]) -> "Box":
+        return Box(*(each[..., columns] for each in vars(self).values()))
+
+    def ordered(self) -> Floats:
+        """Each column's values in rising order, from one limit to the other."""
+        return np.sort(np.vstack([self.low, self.rows, self.high]), axis=0)
+
+    def spread_as_rows(self, n_points: int, rng: np.random.Generator) -> Floats:
+        """Points at evenly spaced quantiles of each column, paired at random."""
+        shares = np.tile(np.linspace(0, 1, n_points)[:, None], len(self.low))
+        return quantiles(self.ordered(), rng.permuted(shares, axis=0))
 
     def corners_and_interior(self, n_points: int, rng: np.random.Generator) -> Floats:
         """Points of the range, from uniform ones to ones with most coordinates at a limit."""
         stretch = np.linspace(1, 4, n_points)[:, None] ** 2
         shares = np.clip(0.5 + stretch * (rng.random((n_points, len(self.low))) - 0.5), 0, 1)
         return np.clip(self.low + shares * (self.high - self.low), self.low, self.high)
+
+
+def quantiles(ordered: Floats, shares: Floats) -> Floats:
+    """The points that lie these shares of the way through each of the `ordered` columns."""
+    places, ranks = shares * (len(ordered) - 1), np.arange(len(ordered))
+    return np.array([np.interp(a, ranks, b) for a, b in zip(places.T, ordered.T, strict=True)]).T
 
 
 class Probes:
@@ -62,4 +83,4 @@ class Probes:
         inside = np.clip(np.vstack([blends, jittered]), box.low, box.high)
         self.columns = Columns.of(np.asfortranarray(np.vstack([inside, beyond])))
         self.n_inside = len(inside)
-        self.target_range = target_range
+        self.target_range, self.box = target_range, box

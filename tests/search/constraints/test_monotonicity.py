@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from skevo.expression.compiling import Compiled
 from skevo.search.constraints.monotonicity import Monotonic
 from skevo.search.constraints.probes import Box
+from tests.estimators.regressor.support import fitted
 from tests.search.support import NAMES, formula
 
 CORNERS = np.array([[0.0, 1.0, -1.0], [4.0, 2.0, 1.0]])
@@ -33,6 +36,8 @@ def test_a_formula_that_never_falls_is_accepted(text):
         "x*(y + z - 0.001)",  # in one corner only
         "-1/(x - 2)",  # with a positive slope on both sides of its pole
         "log(x - 1)",
+        "x - 1e-6*tanh(1e7*(x - 2.345))",  # too narrow for any sample of points
+        "x - 1e-5*y*z*tanh(1e6*(x - 2.345))",
         "where(x - 2, 0, 1)",
         "where(x - 2*y, x, x + 0.01)",
         "1000*y - where(x - 3.99, 0.001, 0)",
@@ -64,3 +69,24 @@ def test_directions_go_by_name_or_else_by_position(monotonic_cst):
 @pytest.mark.parametrize("monotonic_cst", [None, {}, [0, 0, 0]])
 def test_no_direction_is_no_constraint(monotonic_cst):
     assert Monotonic.parse(monotonic_cst, NAMES, BOX) is None
+
+
+def test_no_formula_falls_in_any_decade_of_a_column():
+    X = 10 ** np.random.default_rng(0).uniform(-3, 4, (150, 1))
+    y, between = (np.log10(X[:, 0]) + 1) ** 2, np.geomspace(X.min(), X.max(), 20_000)[:, None]
+    model = fitted(X, y, monotonic_cst=[1], max_iter=10)
+    assert model.score(X, y) > 0.95
+    for member in model.pareto_front_:
+        assert np.diff(member.evaluate(between)).min() > -1e-12, member
+
+
+def test_columns_that_a_formula_does_not_use_take_no_memory():
+    X = np.random.default_rng(0).uniform(1, 5, (20, 3000))
+    monotonic = Monotonic.parse([1] + [0] * 2999, range(3000), Box.around(X, X))
+    compiled = Compiled(formula("where(x - 2, x + sin(x), y - 9)"))
+    tracemalloc.start()
+    assert monotonic.holds_at_first_sight(compiled)
+    assert monotonic.holds(compiled)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6
