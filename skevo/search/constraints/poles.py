@@ -122,14 +122,16 @@ class _PoleSearch:
         (near, far), spread = np.split(others, [len(others) // 2]), predictions[others].std()
         effects = self._effects(self.on_rows)[divisor, near]
         noise = predictions.std() * np.sqrt(np.divide(self.misfit, 1 - self.misfit))
+        is_law = doubt(self.misfit) < 1
         # The rows at a law's pole inflate the variance that the misfit is a share of.
-        least = CLEAR_RISE * (min(noise, spread) if doubt(self.misfit) < 1 else noise)
+        least = CLEAR_RISE * (min(noise, spread) if is_law else noise)
         if spikes_between_rows is not None and self.misfit > EXACT_MISFIT:
             # A pole that its numerator all but cancels may fit a step, but moves no row far.
             effects = np.fmin(effects, self._tail(divisor, spikes_between_rows, distances[near]))
             least = max(least, spread / CLEAR_RISE)
         rises = effects * (1 - distances[near] / distances[far].mean())
-        return bool(np.linalg.norm(rises) > least)
+        # Under a mere trend, many slight rises show a useful term, and only a steep one a pole.
+        return bool((np.linalg.norm(rises) if is_law else rises.max(initial=0)) > least)
 
     def _tail(self, divisor: int, spikes: Floats, distances: Floats) -> Floats:
         """What is left of the spikes at these distances, if they fall as they begin to."""

@@ -97,6 +97,12 @@ def test_a_mere_trend_may_not_end_in_an_empty_corner(text):
     assert not is_allowed(text, WEDGE, misfit=0.3)
 
 
+def test_a_mere_trend_keeps_a_pole_only_if_the_rows_climb_steeply():
+    X = np.linspace([1, 1, 1], [5, 5, 5], 200)
+    assert is_allowed("1/(x - 3)", X, misfit=0.3)
+    assert not is_allowed("1/(x - 3)", X[np.abs(X[:, 0] - 3) > 0.3], misfit=0.3)
+
+
 def test_no_formula_for_a_staircase_has_a_pole():
     X = np.random.default_rng(0).uniform(0, 10, (300, 1))
     y, between = np.floor(X[:, 0] / 2.5), np.linspace(X.min(), X.max(), 200_000)[:, None]
