@@ -73,7 +73,7 @@ class Experiment(Problem):
         """The rows, their noisy values, and the deviation of each one's noise."""
         rng, spans = named_rng(self.name, "training", seed), self.equation.inputs.values()
         n_levels = self.design.n_levels * len(spans)
-        levels = np.column_stack([rng.permutation(_spaced(span, n_levels)) for span in spans])
+        levels = np.column_stack([rng.permutation(spaced(span, n_levels)) for span in spans])
         X = np.repeat(levels, self.design.n_replicates, axis=0)
         clean = evaluate(self.equation.truth, X)
         sigma = self.design.constant * np.ptp(clean) + self.design.growing * np.abs(clean)
@@ -117,13 +117,13 @@ class Experiment(Problem):
         rng, (first, *others) = named_rng(self.name, region, seed), self.equation.inputs.values()
         if region == "beyond":
             first = Range(first.high, first.high + (first.high - first.low) / 2)
-        columns = [_spaced(first, _N_TEST_ROWS), *(s.draw(_N_TEST_ROWS, rng) for s in others)]
+        columns = [spaced(first, _N_TEST_ROWS), *(s.draw(_N_TEST_ROWS, rng) for s in others)]
         rows = np.column_stack(columns)
         is_defined = np.isfinite(evaluate(self.equation.truth, rows))
         return rows[is_defined] if is_defined.mean() > 0.5 else rows[:0]
 
 
-def _spaced(span: Range, count: int) -> np.ndarray:
+def spaced(span: Range, count: int) -> np.ndarray:
     return (np.geomspace if span.scale == "log" else np.linspace)(span.low, span.high, count)
 
 

@@ -1,16 +1,17 @@
 """What the estimators of formulas share: running a search, finishing it, and the exports."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skevo.estimators.finishing import Finisher, seconds_to_reserve
@@ -18,12 +19,19 @@ from skevo.estimators.guesses import Guess, fitted_guesses, normal_forms
 from skevo.estimators.monitoring import Callback, Monitor
 from skevo.estimators.results import MODEL_SELECTIONS, results
 from skevo.estimators.sampling import Sampler
+from skevo.estimators.structured.alternation import AlternatingSearch
+from skevo.estimators.structured.finishing import ModelFinisher, ModelMonitor
+from skevo.estimators.structured.ranking import Ranking
+from skevo.estimators.structured.structure import Structure
 from skevo.expression.operators import Operator
+from skevo.expression.vertex import columns_of
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import LossLike
 from skevo.fitting.noise import Noise
 from skevo.kernels.program import compile_kernels
-from skevo.model.inputs import names_in
+from skevo.model.columns.encodings import Levels
+from skevo.model.columns.gaps import whole_rows, without_gaps
+from skevo.model.inputs import encodings_in, names_in
 from skevo.model.tree import FormulaTree
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.space import (
@@ -126,6 +134,16 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         self.random_state = random_state
         self.verbose = verbose
 
+    @property
+    def holes_(self) -> dict[str, FormulaTree]:
+        """What fills each hole of the template, in the chosen formula."""
+        return self._member(None).holes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def sympy(self, index: int | None = None) -> sympy.Expr:
         """The chosen formula, or the front member at `index`, as a SymPy expression."""
         return self._member(index).sympy()
@@ -179,15 +197,21 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         self._n_warm_starts: int = self._n_warm_starts + 1 if is_warm else 0
         with reproducible_numerics():
             data, names = self._training_data(X, y, not is_warm, **per_row), names_in(self)
-            problem = self._problem(data, names, options)
-            incumbents = normal_forms(self.pareto_front_) if is_warm else []
-            leaderboard = Leaderboard(
-                problem, incumbents, fitted_guesses(self.guesses, names, problem)
-            )
-            sampler = Sampler(data, lambda sample: self._constraints(data, sample, names))
-            # In a warm start, the same seed would walk the same paths again.
-            search = IslandSearch(leaderboard, seed + self._n_warm_starts, sampler.grown_problem)
-            self._search(search, data, names, budget)
+            encodings, front = encodings_in(self), list(self.pareto_front_) if is_warm else []
+            complete = without_gaps(data)
+            problem = self._problem(complete, names, options)
+            structure = Structure.of(self, names, encodings, problem.constraints.space)
+            guesses = fitted_guesses(self.guesses, names, problem, encodings)
+            seed += self._n_warm_starts  # The same seed would walk the same paths again.
+            if structure.is_plain and complete is data:
+                leaderboard = Leaderboard(problem, normal_forms(front), [g for g, _ in guesses])
+                sampler = Sampler(data, lambda sample: self._constraints(data, sample, names))
+                search = IslandSearch(leaderboard, seed, sampler.grown_problem)
+                self._search(search, Monitor, Finisher, data, budget)
+            else:
+                ranking = Ranking(structure, problem, data, guesses, front)
+                turns = cast(IslandSearch, AlternatingSearch(ranking, seed))
+                self._search(turns, ModelMonitor, partial(ModelFinisher, ranking), data, budget)
 
     def _problem(
         self, data: Dataset, names: tuple[str, ...], evolution: EvolutionOptions
@@ -205,17 +229,27 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         )
 
     def _search(
-        self, search: IslandSearch, data: Dataset, names: tuple[str, ...], budget: Budget
+        self,
+        search: IslandSearch,
+        new_monitor: type[Monitor],
+        new_finisher: Callable[[Dataset, Problem, Sequence[str], Budget], Finisher],
+        data: Dataset,
+        budget: Budget,
     ) -> None:
-        monitor = Monitor(search, names, budget)
+        names, encodings = names_in(self), encodings_in(self)
+        monitor = new_monitor(search, names, budget)
         n_jobs = self.n_jobs if self.callback is None else 1
 
         def finish(reason: StopReason, budget: Budget) -> None:
             problem = search.leaderboard.problem
-            finisher = Finisher(data, problem, names, budget)
-            front, self.rivals_ = results(finisher, search.leaderboard, self.model_selection)
+            finisher = new_finisher(data, problem, names, budget)
+            front, self.rivals_ = results(
+                finisher, search.leaderboard, self.model_selection, encodings
+            )
             self.pareto_front_, self.formula_ = front, front[front.chosen]
-            self._store_noise(data, problem.noise)
+            self._store_noise(
+                data[whole_rows(data.X, columns_of(self.formula_.base))], problem.noise
+            )
             self.history_ = monitor.history()
             self.n_iter_ = max(search.effort.n_generations, 1)
             self.stop_reason_ = reason.value
@@ -240,7 +274,12 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
             max_nesting=LARGEST_MAX_NESTING if self.max_nesting is None else self.max_nesting,
             exponents=self.exponents,
         )
-        units = Units.parse(self.units, self.target_units, names)
+        stated = self.units
+        if isinstance(stated, Mapping):  # Labels have none, and time has the one that it counts in.
+            encodings = encodings_in(self).items()
+            own = {names[i]: "" if isinstance(each, Levels) else each.unit for i, each in encodings}
+            stated = {**stated, **own}
+        units = Units.parse(stated, self.target_units, names)
         target_range = sample.y.min(), sample.y.max()
         return Constraints.over(
             data.X, sample.X, target_range, space, units, self.monotonic_cst, names

@@ -9,11 +9,14 @@ from scipy.special import logsumexp, softmax
 
 from skevo.estimators.finishing import Entry, Finisher
 from skevo.expression.compiling import assemble
-from skevo.expression.vertex import weights_of
+from skevo.expression.vertex import columns_of, weights_of
 from skevo.fitting.dataset import root_mean_square
 from skevo.fitting.last_fit import UNDETERMINED
 from skevo.kernels.program import factorize
-from skevo.model.digits import with_digits
+from skevo.model.columns.by_level import plain_pair
+from skevo.model.columns.encodings import Encodings
+from skevo.model.columns.figures import with_shown_digits
+from skevo.model.columns.gaps import medians
 from skevo.model.front import ParetoFront, Rivals
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.leaderboard import Leaderboard
@@ -28,7 +31,7 @@ ROUNDING = 1e-10
 
 
 def results(
-    finisher: Finisher, leaderboard: Leaderboard, model_selection: str
+    finisher: Finisher, leaderboard: Leaderboard, model_selection: str, encodings: Encodings
 ) -> tuple[ParetoFront, Rivals]:
     entries = _merged(finisher.entries(leaderboard), finisher)
     entries.sort(key=lambda each: (each.score, each.complexity))
@@ -37,7 +40,7 @@ def results(
     front = _front(best, [each for each in entries if each.score < math.inf])
     if front[0].record.base.typeval == "x" or front[0].record.base.children:
         # A bare column is simpler than a fitted constant, and every front starts with a constant.
-        plain = finisher.entry(leaderboard.scorer.best_exact_constant())
+        plain = finisher.entry(finisher.problem.scorer().best_exact_constant())
         front[:0] = [plain] if plain else []
 
     found = [
@@ -47,9 +50,13 @@ def results(
     probabilities = dict(
         zip(rivals, softmax([-each.score for each in rivals]).tolist(), strict=True)
     )
-    trees = {}
-    for each in {*front, *rivals}:
-        record = with_digits(each.record, finisher.data, finisher.noise)
+    trees, shown = {}, {*front, *rivals}
+    used = set().union(*(columns_of(each.record.base) for each in shown))
+    middles = medians(finisher.data, used)
+    for each in shown:
+        fills = {column: middles[column] for column in sorted(columns_of(each.record.base))}
+        record = replace(each.record, encodings=encodings, fills=each.record.fills or fills)
+        record = with_shown_digits(record, finisher.data, finisher.noise)
         trees[each] = FormulaTree(replace(record, probability=probabilities.get(each, 0.0)))
     chosen = {
         "auto": front.index(best),
@@ -103,7 +110,8 @@ def _cancels(entry: Entry, finisher: Finisher) -> bool:
     if factor is None or np.isfinite(factor).all():
         return False
     # The errors are also infinite with no row to spare, or at a step, which has no slope.
-    program, rows = assemble(entry.record.base), finisher.noise.applied(finisher.sample)
+    record, rows = plain_pair(entry.record, finisher.noise.applied(finisher.sample))
+    program = assemble(record.base)
     jacobian = program.differentiate(program.values(rows.columns), rows.root_weights)[1]
     triangle = factorize(jacobian[jacobian.any(axis=1)], rows.y).triangle
     return bool((np.diag(triangle) <= UNDETERMINED).any())

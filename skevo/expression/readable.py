@@ -1,7 +1,7 @@
 """The same tree as a scientist would write it: few digits, plain signs, and a nearby origin."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -109,14 +109,25 @@ def phases_of(root: FormulaVertex) -> list[int]:
     ]
 
 
-def with_plain_signs(root: FormulaVertex) -> FormulaVertex:
-    """For display: a - -2*x as a + 2*x. The weights lose their meaning."""
+def with_plain_signs(root: FormulaVertex, named: Collection[int] = ()) -> FormulaVertex:
+    """For display: a - -2*x as a + 2*x. The weights lose their meaning, but for those `named`."""
+    if named:
+        root = _without_values(root, named)
     is_negative, magnitude = _sign_and_magnitude(root)
     return _negated(magnitude) if is_negative else magnitude
 
 
+def _without_values(vertex: FormulaVertex, weights: Collection[int]) -> FormulaVertex:
+    """So that no sign can move into or out of these weights."""
+    if vertex.typeval == "w" and vertex.indexval in weights:
+        return replace(vertex, value=None)
+    return replace(
+        vertex, children=tuple(_without_values(each, weights) for each in vertex.children)
+    )
+
+
 def _sign_and_magnitude(vertex: FormulaVertex) -> tuple[bool, FormulaVertex]:
-    if vertex.typeval in "wc":
+    if vertex.value is not None:
         return value_of(vertex) < 0, replace(vertex, value=abs(value_of(vertex)))
     if vertex.func in (fsum, fsub):
         is_negative, right = _sign_and_magnitude(vertex.children[1])
@@ -130,7 +141,7 @@ def _sign_and_magnitude(vertex: FormulaVertex) -> tuple[bool, FormulaVertex]:
 
 
 def _negated(vertex: FormulaVertex) -> FormulaVertex:
-    if vertex.typeval in "wc":
+    if vertex.value is not None:
         return replace(vertex, value=-value_of(vertex))
     if vertex.func in (fmul, fdev):
         return replace(vertex, children=(_negated(vertex.children[0]), vertex.children[1]))

@@ -19,8 +19,12 @@ class Hole(Operator):
     """Stands in a skeleton for an unknown function of its arguments, or if none, of all columns."""
 
     def __init__(self, name: str, arity: int) -> None:
-        self._introduce(name, 1)
-        self.arity, self._definition = arity, None
+        self.name, self.arity, self.complexity, self._definition = name, arity, 1, None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Hole) and (self.name, self.arity) == (other.name, other.arity)
+
+    __hash__ = Operator.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Hole, (self.name, self.arity)

@@ -1,8 +1,9 @@
 """The pieces of a report in text, HTML and LaTeX. Whatever users wrote is escaped here."""
 
 import html
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from skevo.expression.io import text
 from skevo.expression.io.latex import to_latex, width
@@ -108,19 +109,24 @@ class Latex(Text):
         )
 
     def formula(self, formula: FormulaTree) -> str:
-        return self._mathematics(with_plain_signs(formula.shown()), formula.feature_names, None)
+        named = formula.record.varying_weights
+        return self._mathematics(
+            with_plain_signs(formula.shown(), named), formula.feature_names, named
+        )
 
     def symbolic(self, formula: FormulaTree, part: FormulaVertex) -> str:
         columns = formula.feature_names
 
         def subscripted(name: str) -> str:
-            spelling = name.replace("[", "_").removesuffix("]")
+            spelling = re.sub(r"\[([0-9]+)\]$", r"_\1", name)
             return name if spelling in columns else spelling
 
-        return self._mathematics(part, columns, [*map(subscripted, formula.weight_names)])
+        return self._mathematics(
+            part, columns, dict(enumerate(map(subscripted, formula.weight_names)))
+        )
 
     def _mathematics(
-        self, root: FormulaVertex, columns: Sequence[str], weights: Sequence[str] | None
+        self, root: FormulaVertex, columns: Sequence[str], weights: Mapping[int, str]
     ) -> str:
         return f"${to_latex(root, columns, weights, CELL_CHARACTERS)}$"
 

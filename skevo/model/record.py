@@ -5,11 +5,13 @@ docs/saving.md describes the format. Every release must open every version that 
 
 import json
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from skevo.expression.io.text import quoted
 from skevo.expression.operators import BUILT_IN, Operator
 from skevo.expression.readable import ALL_DIGITS
 from skevo.expression.vertex import (
@@ -20,13 +22,26 @@ from skevo.expression.vertex import (
     weight_values,
     weights_of,
 )
+from skevo.fitting.levels.effects import LevelEffects, pairs_in
 from skevo.kernels.instructions import Floats
+from skevo.model.columns.encodings import UNITS, Encodings, Levels, from_plain, levels_in, to_plain
+from skevo.model.columns.gaps import Fill, Fills
 
 FORMAT = "skevo.formula"
 VERSION = 2
-_ADDED_IN_2 = dict.fromkeys(("name", "probability", "chi_square", "digits"))
+_ADDED_IN_2: dict[str, Any] = {
+    **dict.fromkeys(("name", "probability", "chi_square", "digits")),
+    **dict.fromkeys(("encodings", "levels", "fills", "holes"), ()),
+}
 MOST_CHARACTERS = 20_000_000
 MOST_OPERATORS = 50  # of a user's own, in one formula
+
+
+class Filling(NamedTuple):
+    """What fills a template's hole: a tree in its arguments, with the whole formula's weights."""
+
+    arguments: tuple[str, ...]
+    tree: FormulaVertex
 
 
 @dataclass(frozen=True)
@@ -45,10 +60,29 @@ class Record:
     probability: float | None = None
     chi_square: float | None = None
     digits: tuple[int, ...] | None = None  # of each weight, that keep the fit; None for all
+    encodings: Encodings = field(default_factory=dict)
+    effects: tuple[LevelEffects, ...] = ()
+    fills: Fills = field(default_factory=dict)
+    holes: Mapping[str, Filling] = field(default_factory=dict)
+
+    @property
+    def stems_of_weights(self) -> tuple[str, ...]:
+        """Their names, without the columns that they vary by."""
+        varying = dict(pairs_in(self.effects))
+        indexes = range(len(weights_of(self.base)))
+        return self.weight_names or tuple(f"w{i}" if i in varying else f"w[{i}]" for i in indexes)
+
+    @property
+    def varying_weights(self) -> dict[int, str]:
+        """The names of the weights by level, such as ``k[batch]``."""
+        columns: dict[int, list[str]] = {}
+        for weight, column in sorted(pairs_in(self.effects)):
+            columns.setdefault(weight, []).append(quoted(self.feature_names[column]))
+        return {i: f"{self.stems_of_weights[i]}[{', '.join(each)}]" for i, each in columns.items()}
 
     @property
     def names_of_weights(self) -> tuple[str, ...]:
-        return self.weight_names or tuple(f"w[{i}]" for i in range(len(weights_of(self.base))))
+        return tuple((dict(enumerate(self.stems_of_weights)) | self.varying_weights).values())
 
 
 def dump(record: Record) -> str:
@@ -71,8 +105,25 @@ def dump(record: Record) -> str:
         "probability": record.probability,
         "chi_square": _plain(record.chi_square),
         "digits": record.digits,
+        "encodings": to_plain(record.encodings),
+        "levels": [*map(_dump_effects, record.effects)],
+        "fills": [[column, *fill] for column, fill in record.fills.items()],
+        "holes": [
+            [name, names, _dump_vertex(tree)] for name, (names, tree) in record.holes.items()
+        ],
     }
     return json.dumps(document, allow_nan=False)
+
+
+def _dump_effects(effects: LevelEffects) -> dict[str, Any]:
+    factors = effects.factors
+    return {
+        "column": effects.column,
+        "weights": effects.weights,
+        "deviations": effects.deviations.tolist(),
+        "spreads": effects.spreads.tolist(),
+        "factors": None if factors is None else [*map(_plain, factors.ravel().tolist())],
+    }
 
 
 def _plain(value: float | None) -> float | str | None:
@@ -115,14 +166,16 @@ def _load_record(document: dict[str, Any]) -> Record:
     operators = BUILT_IN | own  # A later release may add a built-in of the same name.
     vertices_left = MOST_COMPLEXITY
 
-    def vertex(data: Any, depth: int) -> FormulaVertex:
+    def vertex(data: Any, depth: int, n_inputs: int) -> FormulaVertex:
         nonlocal vertices_left
         vertices_left -= 1
         _require(vertices_left >= 0 and depth <= MOST_DEPTH, "its tree is too large")
         match data:
             case ["o", str(name), *children] if len(children) == operators[name].arity:
-                return operation(operators[name], *(vertex(each, depth + 1) for each in children))
-            case ["x", int(index)] if 0 <= index < len(names):
+                return operation(
+                    operators[name], *(vertex(each, depth + 1, n_inputs) for each in children)
+                )
+            case ["x", int(index)] if 0 <= index < n_inputs:
                 return FormulaVertex("x", indexval=index)
             case ["w", int(index)] if index >= 0:
                 return FormulaVertex("w", None, index, _finite(weights[index]))
@@ -130,7 +183,7 @@ def _load_record(document: dict[str, Any]) -> Record:
                 return FormulaVertex("c", None, index, _finite(value))
         raise ValueError("its tree holds an unknown vertex")
 
-    base, k = vertex(document["tree"], 1), len(weights)
+    base, k = vertex(document["tree"], 1, len(names)), len(weights)
     _require(len(weights_of(base)) == k, "it lists weights that its tree lacks")
     labels = [document["weight_names"], document["weight_units"]]
     _require(all(each is None or len(each) == k for each in labels), "its lists differ in length")
@@ -145,7 +198,47 @@ def _load_record(document: dict[str, Any]) -> Record:
     name = None if document["name"] is None else _texts([document["name"]])[0]
     digits = None if document["digits"] is None else _digits(document["digits"], k)
     figures = loss, expected, _finite(document["lmd"]), name, probability, chi_square, digits
-    return Record(base, names, weight_names, weight_units, factor, *figures)
+    encodings = _load_encodings(document["encodings"], len(names))
+    effects = tuple(_load_effects(each, k, len(names), encodings) for each in document["levels"])
+    fills = {
+        _index(column, len(names)): Fill(_finite(value), int(n_rows))
+        for column, value, n_rows in document["fills"]
+    }
+    holes, vertices_left = {}, MOST_COMPLEXITY
+    for hole, arguments, tree in document["holes"]:
+        holes[_texts([hole])[0]] = Filling(_texts(arguments), vertex(tree, 1, len(arguments)))
+    structure = encodings, effects, fills, holes
+    return Record(base, names, weight_names, weight_units, factor, *figures, *structure)
+
+
+def _load_encodings(entries: Any, n_columns: int) -> Encodings:
+    encodings = from_plain(entries)
+    for column, each in encodings.items():
+        _index(column, n_columns)
+        if isinstance(each, Levels):
+            for label in each.labels:
+                _require(isinstance(label, str) or math.isfinite(label), "a label is not finite")
+        else:
+            _require(each.unit in UNITS, "a unit of time is unknown")
+            _require(not each.origin or each.origin.isprintable(), "an origin is no date")
+            np.datetime64(each.origin and each.origin.removesuffix(" UTC"))
+    return encodings
+
+
+def _load_effects(entry: Any, k: int, n_columns: int, encodings: Encodings) -> LevelEffects:
+    column = _index(entry["column"], n_columns)
+    weights = tuple(_index(each, k) for each in entry["weights"])
+    labels = levels_in(encodings).get(column, Levels(())).labels
+    shape = len(labels) + 1, len(weights)
+    deviations = np.reshape([[*map(_finite, row)] for row in entry["deviations"]], shape)
+    spreads = np.reshape([*map(_finite, entry["spreads"])], len(weights))
+    factors = entry["factors"] and np.array(entry["factors"], float).reshape(*shape, k + shape[1])
+    return LevelEffects(column, weights, deviations, spreads, factors)
+
+
+def _index(value: Any, count: int) -> int:
+    _require(type(value) is int and 0 <= value < count, "an index is out of range")
+    return value
 
 
 def _texts(items: Any) -> tuple[str, ...]:

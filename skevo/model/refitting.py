@@ -11,16 +11,25 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skevo.expression.compiling import assemble
 from skevo.expression.io.text import to_short_text
-from skevo.expression.vertex import FormulaVertex, weight_values, weights_of, with_values
+from skevo.expression.vertex import (
+    FormulaVertex,
+    columns_of,
+    weight_values,
+    weights_of,
+    with_values,
+)
 from skevo.fitting.bounds import Bounds, with_constants
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.last_fit import has_converged
-from skevo.fitting.likelihoods import LossLike
+from skevo.fitting.levels.effects import no_effects, pairs_in
+from skevo.fitting.levels.mixed_model import LAST_TOLERANCE, fit_mixed
+from skevo.fitting.likelihoods import Likelihood, LossLike
 from skevo.fitting.noise import Noise
 from skevo.fitting.starts import best_start, narrowed, polished
 from skevo.kernels.program import compile_kernels
-from skevo.model.digits import with_digits
-from skevo.model.measuring import measured
+from skevo.model.columns.encodings import check_levels, level_counts
+from skevo.model.columns.figures import measured_on_table, with_best_fills, with_shown_digits
+from skevo.model.columns.gaps import medians, whole_rows
 from skevo.model.record import Record
 from skevo.utils.checks import check_real
 from skevo.utils.threads import reproducible_numerics
@@ -38,19 +47,28 @@ def refitted(
 ) -> Record:
     limits = _checked_bounds(bounds, record)
     base = _with_start(record, start, limits)
+    check_levels(base, pairs_in(record.effects), record.encodings, record.feature_names)
+    if limits and record.effects:
+        raise ValueError("bounds cannot be kept in a formula that has weights by level.")
+    rows = data[whole_rows(data.X, columns_of(base))]
+    if not len(rows):
+        raise ValueError("No row has a value in each of the formula's columns.")
     compile_kernels()
-    noise = Noise.stated(loss, data)
+    noise = Noise.stated(loss, rows)
     with reproducible_numerics():
-        base = best_start(base, data, noise.likelihood, n_steps, bounds=limits)
-        base, likelihood = narrowed(base, data, noise.likelihood, n_steps, limits)
-        base = polished(base, data, likelihood, n_steps, limits)
+        base = best_start(base, rows, noise.likelihood, n_steps, bounds=limits)
+        base, likelihood = narrowed(base, rows, noise.likelihood, n_steps, limits)
+        base = polished(base, rows, likelihood, n_steps, limits)
         fitted = replace(record, base=base, expected_loss=None, probability=None)
-        fitted = measured(fitted, data, likelihood, Noise(likelihood))
+        fitted = _measured(fitted, data, rows, likelihood, n_steps)
         if fitted.loss == math.inf:
             shown = to_short_text(record.base, record.feature_names, 6)
             where = " within the bounds" if limits else ""
             raise ValueError(f"No weights were found{where} that define {shown} on every row.")
-        is_converged = has_converged(assemble(_held(base, limits)), data, likelihood)
+        if fitted.effects:
+            is_converged = bool(np.isfinite(np.asarray(fitted.covariance_factor)).all())
+        else:
+            is_converged = has_converged(assemble(_held(base, limits)), rows, likelihood)
     if not is_converged:
         warnings.warn(
             "The fit has not converged to one best set of weights; it ended at "
@@ -60,7 +78,22 @@ def refitted(
             ConvergenceWarning,
             stacklevel=3,
         )
-    return with_digits(fitted, data, Noise(likelihood))
+    return with_shown_digits(fitted, data, Noise(likelihood))
+
+
+def _measured(
+    record: Record, data: Dataset, whole: Dataset, likelihood: Likelihood, n_steps: int
+) -> Record:
+    """With its deviations fitted from the weights that suit all levels, and its gaps filled."""
+    mixed = None
+    if record.effects:
+        effects = no_effects(pairs_in(record.effects), level_counts(record.encodings))
+        mixed = fit_mixed(record.base, effects, whole, likelihood, n_steps, LAST_TOLERANCE)
+        if mixed is None:
+            return replace(record, loss=math.inf)
+        record = replace(record, base=mixed.tree, effects=mixed.effects)
+    record = with_best_fills(record, data, likelihood, medians(data, columns_of(record.base)))
+    return measured_on_table(record, data, likelihood, Noise(likelihood), mixed)
 
 
 def _held(root: FormulaVertex, bounds: Bounds | None) -> FormulaVertex:
@@ -72,7 +105,7 @@ def _held(root: FormulaVertex, bounds: Bounds | None) -> FormulaVertex:
 
 def _by_index(given: Any, parameter: str, record: Record) -> list[tuple[int, str, Any]]:
     """Each entry's weight, how to call the entry in a message, and its value."""
-    names = record.names_of_weights
+    names = record.stems_of_weights
     if given is None:
         return []
     if not hasattr(given, "items"):

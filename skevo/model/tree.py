@@ -27,11 +27,16 @@ from skevo.expression.vertex import (
 )
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.last_fit import jacobian_blocks
+from skevo.fitting.levels.effects import no_effects, spread_by_errors
 from skevo.fitting.likelihoods import LossLike
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program
 from skevo.model import record as storage
-from skevo.model.inputs import checked_inputs, checked_pair
+from skevo.model.columns import by_level
+from skevo.model.columns.by_level import ByLevel
+from skevo.model.columns.encodings import Encodings, Levels, levels_in
+from skevo.model.columns.parts import hole_of
+from skevo.model.inputs import checked_inputs, checked_pair, learnt_encodings
 from skevo.model.record import Record
 from skevo.model.refitting import NamedBounds, refitted
 
@@ -60,7 +65,8 @@ class FormulaTree:
         text : str or sympy.Expr
             Such as ``"a*exp(-b*t)"``. A name that is no column is a weight, which starts at 1,
             and numbers stay fixed. ``^`` means power, backticks quote awkward column names, and
-            ``pi`` is the constant unless it is a column. The text is never evaluated.
+            ``pi`` is the constant unless it is a column. ``k[batch]`` is a weight for each level
+            of the column ``batch``. The text is never evaluated.
         feature_names : sequence of str
             The names of the columns, in order.
         operators : iterable of Operator
@@ -71,8 +77,9 @@ class FormulaTree:
         names = tuple(map(str, feature_names))
         if len(set(names)) < len(names):
             raise ValueError("feature_names holds a name twice.")
-        base, weight_names = parsing.parse(text, names, operators)
-        return cls(Record(base, names, tuple(weight_names)))
+        base, weight_names, varying = parsing.parse_model(text, names, operators)
+        effects = no_effects(varying, dict.fromkeys(range(len(names)), 0))
+        return cls(Record(base, names, tuple(weight_names), effects=effects))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "FormulaTree":
@@ -93,9 +100,13 @@ class FormulaTree:
         return type(self)(self._record)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, FormulaTree) and all(
-            getattr(self._record, field) == getattr(other._record, field)
-            for field in ("name", "weight_names", "feature_names", "base")
+        return (
+            isinstance(other, FormulaTree)
+            and all(
+                getattr(self._record, field) == getattr(other._record, field)
+                for field in ("name", "names_of_weights", "feature_names", "base")
+            )
+            and self.levels == other.levels
         )
 
     def __hash__(self) -> int:
@@ -118,7 +129,7 @@ class FormulaTree:
 
     @property
     def weights(self) -> Floats:
-        """The weights' values, in the order of `to_strw`."""
+        """The weights' values, in the order of `to_strw`; if one varies by level, the typical."""
         return np.array(weight_values(self.base))
 
     @property
@@ -135,6 +146,37 @@ class FormulaTree:
     def standard_errors(self) -> Floats:
         """The weights' standard errors, taking the formula's shape as given."""
         return np.hypot.reduce(self._covariance_factor, axis=1, initial=0.0)
+
+    @property
+    def levels(self) -> ByLevel:
+        """The values of the weights by level, as ``levels[column][label][weight]``."""
+        return by_level.level_values(self._record)
+
+    @property
+    def level_errors(self) -> ByLevel:
+        """The standard errors of `levels`."""
+        return by_level.level_errors(self._record, self._covariance_factor)
+
+    @property
+    def fill_values(self) -> dict[str, float]:
+        """For each numeric column that it uses, the value that stands in for a missing one."""
+        return {self.feature_names[i]: each.value for i, each in self._record.fills.items()}
+
+    @property
+    def time_scales(self) -> dict[str, str]:
+        """What each column of dates or durations counts, such as "days since 2020-01-01"."""
+        scales = by_level.time_scales(self._record).items()
+        return {self.feature_names[i]: str(each) for i, each in scales}
+
+    @property
+    def holes(self) -> dict[str, "FormulaTree"]:
+        """For a formula from a template, what fills each hole, in terms of its arguments."""
+        return {name: FormulaTree(hole_of(self._record, name)) for name in self._record.holes}
+
+    @property
+    def record(self) -> Record:
+        """:meta private:"""
+        return self._record
 
     @property
     def loss(self) -> float | None:
@@ -154,7 +196,9 @@ class FormulaTree:
     @property
     def is_guess(self) -> bool:
         """Whether you wrote this formula, as a guess or for `parse`."""
-        return self.name is None and self._record.weight_names is not None
+        return (
+            self.name is None and self._record.weight_names is not None and not self._record.holes
+        )
 
     @property
     def probability(self) -> float | None:
@@ -184,18 +228,19 @@ class FormulaTree:
 
         :meta private:
         """
-        return self._program.evaluate(Columns.of(X))
+        return self._program.evaluate(Columns.of(by_level.plain_rows(self._record, X)))
 
     def deviations(self, X: Floats, predictions: Floats) -> Floats:
         """The standard deviations of `evaluate`'s result.
 
         :meta private:
         """
-        factor = self._covariance_factor
+        factor, effects = self._covariance_factor, self._record.effects
+        X = by_level.plain_rows(self._record, X)
         deviations = np.full(len(X), np.inf)
         if np.isfinite(factor).all():
             for rows, jacobian in jacobian_blocks(self._program, X, np.ones(len(X))):
-                deviations[rows] = np.hypot.reduce(factor.T @ jacobian, axis=0, initial=0.0)
+                deviations[rows] = spread_by_errors(jacobian, X[rows], factor, effects)
         return np.where(np.isnan(predictions), np.nan, deviations)
 
     def fit(
@@ -231,8 +276,19 @@ class FormulaTree:
             ``(low, high)`` for any of the `weight_names`, with None for an open side.
         """
         check_scalar(iterfit, "iterfit", Integral, min_val=1)
-        data = Dataset.of(*self._checked_pair(X, y), sample_weight, sigma)
-        return self._become(**vars(refitted(self._record, data, loss, iterfit, start, bounds)))
+        record = self._record
+        categorical = {*levels_in(record.encodings), *(each.column for each in record.effects)}
+        record = replace(record, encodings=learnt_encodings(X, categorical, record.encodings))
+        rows = checked_pair(X, y, record.feature_names, record.encodings)
+        data = Dataset.of(*rows, sample_weight, sigma)
+        return self._become(**vars(refitted(record, data, loss, iterfit, start, bounds)))
+
+    def at(self, levels: Mapping[str, Any]) -> "FormulaTree":
+        """The formula for one level of each column named, as in ``at({"state": "treated"})``.
+
+        A level of None gives the typical values. The result has no standard errors.
+        """
+        return FormulaTree(by_level.at_levels(self._record, levels))
 
     def target_mse(self, X: ArrayLike, y: ArrayLike) -> float:
         """The mean squared error on these rows."""
@@ -252,7 +308,7 @@ class FormulaTree:
         """Simplify in place (x + x to 2*x, x/x to 1, ...), keeping every value that was defined."""
         with suppress(ArithmeticError):  # A formula that is defined nowhere has no normal form.
             base = in_reading_order(to_vertex(to_normal_form(self.base)))
-            if not is_too_large(base) and base != self.base:
+            if not (is_too_large(base) or base == self.base or self._record.effects):
                 self._become(
                     base=base,
                     weight_names=None,
@@ -260,26 +316,36 @@ class FormulaTree:
                     covariance_factor=None,
                     name=None,
                     digits=None,
+                    holes={},
                 )
         return self
 
     def to_str(self) -> str:
         """Text with weights and constants as numbers, with all their digits."""
-        base = with_plain_signs(self.base)
-        return text.to_text(base, self.feature_names, text.all_digits, text.all_digits)
+        named = self._record.varying_weights
+        base, weight = with_plain_signs(self.base, named), text.name_or(text.all_digits, named)
+        return text.to_text(base, self.feature_names, weight, text.all_digits)
 
     def to_strw(self) -> str:
         """Text with weights as ``w[i]`` and constants as numbers."""
-        names = self.feature_names
-        return text.to_text(self.base, names, lambda each: f"w[{index_of(each)}]", text.all_digits)
+        weight = text.name_or(lambda each: f"w[{index_of(each)}]", self._record.varying_weights)
+        return text.to_text(self.base, self.feature_names, weight, text.all_digits)
 
     def sympy(self) -> sympy.Expr:
-        """The formula as a SymPy expression, with plain symbols named after the columns."""
-        return export.to_sympy(self.base, self.feature_names)
+        """The formula as a SymPy expression, with plain symbols named after the columns.
+
+        A weight by level is a ``Piecewise`` of its column, whose symbol stands for the label if all
+        are numbers, and otherwise for its position in `levels`. For one level, use `at` first.
+        """
+        base, lookups = by_level.with_lookups(self._record)
+        return export.to_sympy(base, self.feature_names, lookups)
 
     def latex(self, precision: int | None = None) -> str:
         """LaTeX with the digits that keep the fit, or with `precision` digits of each weight."""
-        return latex.to_latex(with_plain_signs(self.shown(precision)), self.feature_names)
+        named = self._record.varying_weights
+        return latex.to_latex(
+            with_plain_signs(self.shown(precision), named), self.feature_names, named
+        )
 
     def to_code(self, language: str, name: str = "formula") -> str:
         """Code that gives the predictions without skevo, with every digit of the weights.
@@ -292,7 +358,8 @@ class FormulaTree:
         name : str, default="formula"
             The function's name.
         """
-        return code.to_code(self.base, self.feature_names, language, name)
+        base, lookups = by_level.with_lookups(self._record)
+        return code.to_code(base, self.feature_names, language, name, lookups)
 
     def shown(self, precision: int | None = None) -> FormulaVertex:
         """`base` with its weights as they are printed.
@@ -304,14 +371,16 @@ class FormulaTree:
         return rounded(self.base, check_scalar(precision, "precision", Integral, min_val=1))
 
     def __repr__(self) -> str:
-        return text.to_short_text(self.shown(), self.feature_names)
+        return text.to_short_text(
+            self.shown(), self.feature_names, None, self._record.varying_weights
+        )
 
     def _repr_latex_(self) -> str:
         return f"$\\displaystyle {self.latex()}$"
 
     @cached_property
     def _program(self) -> Program:
-        return assemble(self.base, is_final=True)
+        return assemble(by_level.plain_tree(self._record), is_final=True)
 
     @property
     def _covariance_factor(self) -> Floats:
@@ -324,8 +393,15 @@ class FormulaTree:
         vars(self).pop("_program", None)
         return self
 
+    @property
+    def _encodings(self) -> Encodings:
+        """Before a fit, a column that weights vary by has no levels yet."""
+        return {each.column: Levels(()) for each in self._record.effects} | {
+            **self._record.encodings
+        }
+
     def _checked(self, X: ArrayLike) -> Floats:
-        return checked_inputs(X, self.feature_names)
+        return checked_inputs(X, self.feature_names, self._encodings)
 
     def _checked_pair(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
-        return checked_pair(X, y, self.feature_names)
+        return checked_pair(X, y, self.feature_names, self._encodings)

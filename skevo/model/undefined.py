@@ -9,6 +9,7 @@ from skevo.expression.io.text import to_short_text
 from skevo.expression.vertex import FormulaVertex, in_reading_order
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
+from skevo.model.columns.by_level import plain_rows, plain_tree
 from skevo.model.tree import FormulaTree
 
 
@@ -27,17 +28,19 @@ def fill_undefined(
         if len(missing):
             predictions[missing] = member.evaluate(X[missing])
             missing = missing[np.isnan(predictions[missing])]
-    culprit = _culprit(formula.base, formula.shown(), Columns.of(X[undefined[:1]]))
+    record, names = formula.record, formula.feature_names
+    row = Columns.of(plain_rows(record, X[undefined[:1]]))
+    culprit = _culprit(plain_tree(record), formula.shown(), row)
     return (
         f"The formula is undefined on {len(undefined)} of {len(X)} rows: in row {undefined[0]}, "
-        f"{to_short_text(culprit, formula.feature_names)} has no finite value. There, the most "
+        f"{to_short_text(culprit, names)} has no finite value. There, the most "
         "accurate member of pareto_front_ that is defined gives the prediction."
     )
 
 
 def _culprit(part: FormulaVertex, shown: FormulaVertex, row: Columns) -> FormulaVertex:
     """The innermost part that fails on this row, as it is shown."""
-    for child, printed in zip(part.children, shown.children, strict=True):
+    for child, printed in zip(part.children, shown.children, strict=False):
         if np.isnan(assemble(in_reading_order(child), is_final=True).evaluate(row)[0]):
             return _culprit(child, printed, row)
     return shown

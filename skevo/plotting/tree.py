@@ -109,6 +109,8 @@ class FormulaTreeDisplay:
             return SIGNS.get(vertex.func.name, vertex.func.name)
         if vertex.typeval == "x":
             return names[index_of(vertex)]
+        if vertex.typeval == "w" and vertex.indexval in self.formula.record.varying_weights:
+            return self.formula.weight_names[index_of(vertex)]
         return text.to_short_text(vertex, names).replace("-", SIGNS["sub"])
 
 

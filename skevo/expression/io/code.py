@@ -4,7 +4,7 @@ import json
 import keyword
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import sympy
@@ -14,6 +14,7 @@ from sympy.printing.numpy import NumPyPrinter, SciPyPrinter
 
 from skevo.expression.io import export, text
 from skevo.expression.io.latex_names import greek_name
+from skevo.expression.io.lookups import NO_LOOKUPS, Label, Lookup, Lookups
 from skevo.expression.io.text import ATOM, Notation, Piece
 from skevo.expression.operators import BUILT_IN, Operator
 from skevo.expression.readable import with_plain_signs
@@ -29,15 +30,21 @@ _C_NAMES = {
     *(each for each in C99CodePrinter().known_functions.values() if isinstance(each, str)),
     "pow", "fabs", "asm", "bool", "true", "false", "typeof", "alignas", "alignof", "constexpr",
     "nullptr", "static_assert", "thread_local", "typeof_unqual", "linux", "unix", "main", "NAN",
-    "INFINITY", "MAXFLOAT", "math_errhandling",
+    "INFINITY", "MAXFLOAT", "math_errhandling", "isnan", "strcmp",
 }
 # fmt: on
 _C_MACROS = r"(M_(E|PI|LN|LOG|SQRT|[12]_)|FP_|HUGE_VAL|MATH_ERR)\w*(?<!_)"
 
 
-def to_code(root: FormulaVertex, names: Sequence[str], language: str, function_name: str) -> str:
+def to_code(
+    root: FormulaVertex,
+    names: Sequence[str],
+    language: str,
+    function_name: str,
+    lookups: Lookups = NO_LOOKUPS,
+) -> str:
     check_choice(language, "language", tuple(_LANGUAGES))
-    return _LANGUAGES[language](names, function_name).document(with_plain_signs(root))
+    return _LANGUAGES[language](names, function_name, lookups).document(with_plain_signs(root))
 
 
 class _Code(Notation):
@@ -79,17 +86,26 @@ class _Function(_Code):
 
     COMMENT: ClassVar[str]
 
-    def __init__(self, names: Sequence[str], function_name: str) -> None:
+    def __init__(self, names: Sequence[str], function_name: str, lookups: Lookups) -> None:
         is_name = isinstance(function_name, str) and function_name == _identifier(function_name)
         if not is_name or self.is_reserved(function_name):
             raise ValueError(f"name must be a free name in {self.LANGUAGE}, got {function_name!r}.")
-        super().__init__(_identifiers(names, self.is_reserved))
-        self.name = function_name
+        super().__init__(_identifiers([*names, *lookups.inputs], self.is_reserved))
+        self.name, self.arguments, self.fills = (
+            function_name,
+            self.columns[: len(names)],
+            lookups.fills,
+        )
+        self.lookups = dict(zip(self.columns[len(names) :], lookups.inputs.values(), strict=True))
         # As JSON, a name can neither end its comment nor continue it on the next line.
         self.legend = [
             f"    {self.COMMENT} {argument} is the column {json.dumps(name)}"
-            for argument, name in zip(self.columns, names, strict=True)
+            for argument, name in zip(self.arguments, names, strict=True)
             if argument != name
+        ]
+        self.legend += [
+            f"    {self.COMMENT} {self.columns[column]} counts {note}"
+            for column, note in lookups.notes.items()
         ]
 
     def is_reserved(self, name: str) -> bool:
@@ -99,8 +115,8 @@ class _Function(_Code):
 class _Python(_Function):
     LANGUAGE, COMMENT = "Python", "#"
 
-    def __init__(self, names: Sequence[str], function_name: str) -> None:
-        super().__init__(names, function_name)
+    def __init__(self, names: Sequence[str], function_name: str, lookups: Lookups) -> None:
+        super().__init__(names, function_name, lookups)
         self.modules = {"numpy"}
 
     def is_reserved(self, name: str) -> bool:
@@ -113,14 +129,24 @@ class _Python(_Function):
         return template
 
     def document(self, root: FormulaVertex) -> str:
-        result, used = self.write(root).text, [self.columns[i] for i in sorted(columns_of(root))]
-        if self.columns and not used:
+        result = self.write(root).text
+        used = [each for i, each in enumerate(self.arguments) if i in columns_of(root)]
+        if self.columns and not columns_of(root):
             result = f"numpy.full(numpy.shape({self.columns[0]}), {result})"
         lines = [
             *(f"import {module}" for module in sorted(self.modules)),
-            f"\n\ndef {self.name}({', '.join(self.columns)}):",
+            f"\n\ndef {self.name}({', '.join(self.arguments)}):",
             *self.legend,
             *(f"    {each} = numpy.asarray({each}, dtype=float)" for each in used),
+            *(
+                f"    {self.columns[i]} = numpy.nan_to_num({self.columns[i]}, nan={value!r})"
+                for i, value in self.fills.items()
+            ),
+            *(
+                f"    {name} = numpy.vectorize({dict(each.values)!a}.get, [float])"
+                f"(numpy.asarray({self.columns[each.column]}, dtype=object), {each.default!r})"
+                for name, each in self.lookups.items()
+            ),
             f"    return {result}\n",
         ]
         return "\n".join(lines)
@@ -140,21 +166,63 @@ class _C(_Function):
         return " ".join(code.split()).replace("( ", "(").replace(" )", ")")
 
     def document(self, root: FormulaVertex) -> str:
-        arguments = ", ".join(f"double {each}" for each in self.columns)
+        texts = {self.columns[each.column] for each in self.lookups.values() if each.has_text}
+        arguments = ", ".join(
+            f"const char *{each}" if each in texts else f"double {each}" for each in self.arguments
+        )
         lines = [
-            "#include <math.h>\n",
+            "#include <math.h>\n" + "#include <string.h>\n" * bool(texts),
             f"double {self.name}({arguments})\n{{",
             *self.legend,
+            *(
+                f"    if (isnan({self.columns[i]})) {self.columns[i]} = {value!r};"
+                for i, value in self.fills.items()
+            ),
+            *(line for each in self.lookups.items() for line in self._looked_up(*each)),
             f"    return {self.write(root).text};\n}}\n",
         ]
         return "\n".join(lines)
+
+    def _looked_up(self, name: str, lookup: Lookup) -> Iterator[str]:
+        column = self.columns[lookup.column]
+        yield f"    double {name} = {lookup.default!r};"
+        for label, value in lookup.values.items():
+            is_it = (
+                f"!strcmp({column}, {_c_string(label)})"
+                if lookup.has_text
+                else f"{column} == {label!r}"
+            )
+            yield f"    if ({is_it}) {name} = {value!r};"
+
+
+def _c_string(label: Label) -> str:
+    """In octal bytes, but for what can neither end the string nor start an escape."""
+    return '"{}"'.format(
+        "".join(
+            chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}"
+            for byte in str(label).encode()
+        )
+    )
 
 
 class _Spreadsheet(_Code):
     LANGUAGE = "a spreadsheet"
 
-    def __init__(self, names: Sequence[str], function_name: str) -> None:
-        super().__init__([f"{_column_letters(i)}{FIRST_ROW}" for i in range(len(names))])
+    def __init__(self, names: Sequence[str], function_name: str, lookups: Lookups) -> None:
+        cells = [f"{_column_letters(i)}{FIRST_ROW}" for i in range(len(names))]
+        looked_up = [self._looked_up(cells[each.column], each) for each in lookups.inputs.values()]
+        for column, value in lookups.fills.items():
+            cells[column] = f"IF(ISNUMBER({cells[column]}), {cells[column]}, {repr(value).upper()})"
+        super().__init__([*cells, *looked_up])
+
+    def _looked_up(self, cell: str, lookup: Lookup) -> str:
+        """A sum, since IFs may only be nested so deep. EXACT heeds capitals, as = does not."""
+        terms = [repr(lookup.default).upper()]
+        for label, value in lookup.values.items():
+            words = str(label).replace('"', '""')
+            change = repr(value - lookup.default).upper()
+            terms.append(f'IF(EXACT({cell}, "{words}"), {change}, 0)')
+        return f"({' + '.join(terms)})"
 
     def literal(self, vertex: FormulaVertex) -> str:
         return text.all_digits(vertex).upper()
@@ -216,7 +284,7 @@ class _SpreadsheetPrinter(CodePrinter):
     _print_Or = _print_Not = _print_And
 
 
-_LANGUAGES: dict[str, Callable[[Sequence[str], str], _Code]] = {
+_LANGUAGES: dict[str, Callable[[Sequence[str], str, Lookups], _Code]] = {
     "python": _Python,
     "c": _C,
     "spreadsheet": _Spreadsheet,

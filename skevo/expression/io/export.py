@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import sympy
 
+from skevo.expression.io.lookups import NO_LOOKUPS, Lookup, Lookups
 from skevo.expression.lowering import vectorized
 from skevo.expression.operators import BUILT_IN, Operator, fdev, fmul, fpow
 from skevo.expression.readable import ALL_DIGITS
@@ -56,8 +57,11 @@ def _as_python_reads(name: str) -> str:
     return unicodedata.normalize("NFKC", name)
 
 
-def to_sympy(root: FormulaVertex, names: Sequence[str]) -> sympy.Expr:
+def to_sympy(
+    root: FormulaVertex, names: Sequence[str], lookups: Lookups = NO_LOOKUPS
+) -> sympy.Expr:
     symbols = symbols_for(root, names)
+    symbols += [_piecewise(each, symbols[each.column]) for each in lookups.inputs.values()]
 
     def build(vertex: FormulaVertex) -> sympy.Expr:
         if vertex.typeval == "x":
@@ -77,6 +81,16 @@ def to_sympy(root: FormulaVertex, names: Sequence[str]) -> sympy.Expr:
     # `lambdify` would take these constants for the columns of the same name.
     namesakes = [each for name, each in (("pi", sympy.pi), ("e", sympy.E)) if name in names]
     return with_floats(build(root), namesakes)
+
+
+def _piecewise(lookup: Lookup, symbol: sympy.Symbol) -> sympy.Expr:
+    """SymPy has no text, so labels that are not all numbers go by their positions."""
+    keys = range(len(lookup.values)) if lookup.has_text else lookup.values
+    pieces = [
+        (sympy.Float(value, ALL_DIGITS), sympy.Eq(symbol, key, evaluate=False))
+        for key, value in zip(keys, lookup.values.values(), strict=True)
+    ]
+    return sympy.Piecewise(*pieces, (sympy.Float(lookup.default, ALL_DIGITS), True), evaluate=False)
 
 
 def with_floats(expression: sympy.Expr, constants: Iterable[sympy.Expr]) -> sympy.Expr:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sympy
 from sympy.printing.latex import LatexPrinter
@@ -10,7 +10,7 @@ from sympy.printing.latex import LatexPrinter
 from skevo.expression.io import latex_names, text
 from skevo.expression.io.text import ATOM, POWER, PRODUCT, QUOTIENT, SIGN, SUM, Notation, Piece
 from skevo.expression.operators import Operator
-from skevo.expression.vertex import FormulaVertex, index_of
+from skevo.expression.vertex import FormulaVertex
 
 _INVISIBLE = {r"\left", r"\right", r"\text", r"\frac", r"\operatorname"}
 _RELUCTANT_BREAK = r"\penalty5000 "  # TeX's own is 700 after a plus, which is the better place.
@@ -19,13 +19,13 @@ _RELUCTANT_BREAK = r"\penalty5000 "  # TeX's own is 700 after a plus, which is t
 def to_latex(
     root: FormulaVertex,
     names: Sequence[str],
-    weight_names: Sequence[str] | None = None,
+    weight_names: Mapping[int, str] | None = None,
     widest: int | None = None,
 ) -> str:
     """Weights go by any names given. A line can end inside parts whose `width` exceeds `widest`."""
     if widest is None:
-        return _Latex(names, weight_names).write(root).text
-    return _BreakableLatex(names, weight_names, widest).write(root).text
+        return _Latex(names, weight_names or {}).write(root).text
+    return _BreakableLatex(names, weight_names or {}, widest).write(root).text
 
 
 def width(latex: str) -> int:
@@ -35,16 +35,16 @@ def width(latex: str) -> int:
 
 
 class _Latex(Notation):
-    def __init__(self, names: Sequence[str], weight_names: Sequence[str] | None) -> None:
-        spellings = latex_names.spelt([*names, *(weight_names or ())])
-        weights = spellings[len(names) :]
+    def __init__(self, names: Sequence[str], weight_names: Mapping[int, str]) -> None:
+        spellings = latex_names.spelt([*names, *weight_names.values()])
+        weights = dict(zip(weight_names, spellings[len(names) :], strict=True))
         self.gap = r"\," if any(each.startswith(r"\text") for each in spellings) else " "
         self.avoids_e = "e" in spellings
         constants = {math.sqrt(2): r"\sqrt{2}", math.pi: r"\pi", math.e: "e"}
         free = {value: name for value, name in constants.items() if name not in spellings}
         super().__init__(
             spellings,
-            (lambda each: weights[index_of(each)]) if weight_names else text.compact,
+            text.name_or(text.compact, weights),
             text.named(free),
         )
 
@@ -84,9 +84,7 @@ class _Latex(Notation):
 class _BreakableLatex(_Latex):
     """TeX ends no line inside a fraction, an exponent, a root, or brackets that stretch."""
 
-    def __init__(
-        self, names: Sequence[str], weight_names: Sequence[str] | None, widest: int
-    ) -> None:
+    def __init__(self, names: Sequence[str], weight_names: Mapping[int, str], widest: int) -> None:
         super().__init__(names, weight_names)
         self.unbroken, self.widest = _Latex(names, weight_names), widest
         self.gap, self.avoids_e = self.gap + _RELUCTANT_BREAK, True

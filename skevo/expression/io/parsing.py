@@ -7,8 +7,11 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from typing import NamedTuple
 
+import numpy as np
 import sympy
+from scipy import special
 
 from skevo.expression.numbers import CONSTANTS_OPERATIONS
 from skevo.expression.operators import (
@@ -22,6 +25,7 @@ from skevo.expression.operators import (
     fsum,
     resolve_operator,
 )
+from skevo.expression.skeleton import Hole
 from skevo.expression.vertex import (
     MOST_COMPLEXITY,
     MOST_DEPTH,
@@ -42,11 +46,32 @@ _SYMPY_NAMES = {"asin": "arcsin", "atan": "arctan", "Abs": "abs", "Min": "min", 
 _REWRITTEN = re.compile(r"`(?:[^`]|``)*`|(?:[\w.]|[^\x00-\x7f\s])+|\s|.")
 
 
+class Parsed(NamedTuple):
+    """A tree, its weights' names by index, and the pairs of a weight and a column: k[batch]."""
+
+    tree: FormulaVertex
+    weight_names: list[str]
+    varying: list[tuple[int, int]]
+
+
 def parse(
     source: str | sympy.Expr, names: Sequence[str], operators: Iterable[str | Operator]
 ) -> tuple[FormulaVertex, list[str]]:
-    """The tree, and the names of its weights in the order of their indexes."""
-    reader = _Reader(names, operators)
+    """The tree and the names of its weights, for a table without levels."""
+    tree, weight_names, varying = parse_model(source, names, operators)
+    if varying:
+        raise ValueError(f"{names[varying[0][1]]!r} is no column of categories.")
+    return tree, weight_names
+
+
+def parse_model(
+    source: str | sympy.Expr,
+    names: Sequence[str],
+    operators: Iterable[str | Operator],
+    has_holes: bool = False,
+) -> Parsed:
+    """In a template, which `has_holes`, a called name that is no operator is a `Hole`."""
+    reader = _Reader(names, operators, has_holes)
     if isinstance(source, str):
         root = _TextReader(source, reader).read()
     elif isinstance(source, sympy.Expr):
@@ -55,13 +80,30 @@ def parse(
         raise TypeError(f"A formula must be text or a SymPy expression, got {source!r}.")
     if is_too_large(root):
         raise ValueError(_TOO_LARGE)
-    return root, reader.weight_names
+    varying = [
+        (reader.weight_names.index(name), column)
+        for name, columns in reader.subscripts.items()
+        for column in columns
+    ]
+    return Parsed(root, reader.weight_names, varying)
 
 
 _TOO_LARGE = (
     f"The formula is too large: the limits are {MOST_CHARACTERS} characters, "
     f"{MOST_DEPTH} levels and a complexity of {MOST_COMPLEXITY}."
 )
+
+
+def _is_well_known(name: str) -> bool:
+    """Single letters are free, although SymPy has a use for several."""
+    plain = name.lower()
+    return len(name) > 1 and (
+        plain in BUILT_IN
+        or plain in sympy.functions.__all__
+        or callable(getattr(math, plain, None))
+        or isinstance(getattr(np, plain, None) or getattr(special, plain, None), np.ufunc)
+        or plain in ("sigmoid", "relu")
+    )
 
 
 def _constant(value: float) -> FormulaVertex:
@@ -71,7 +113,11 @@ def _constant(value: float) -> FormulaVertex:
 class _Reader:
     """What names mean."""
 
-    def __init__(self, names: Sequence[str], operators: Iterable[str | Operator]) -> None:
+    def __init__(
+        self, names: Sequence[str], operators: Iterable[str | Operator], has_holes: bool
+    ) -> None:
+        self.has_holes = has_holes
+        self.subscripts: dict[str, list[int]] = {}
         self.columns = {name: index for index, name in enumerate(names)}
         own = [resolve_operator(operator, "operators") for operator in operators]
         self.operators = BUILT_IN | {operator.name: operator for operator in own}
@@ -179,7 +225,11 @@ class _TextReader:
             case ast.Constant(int(value) | float(value)) if abs(value) <= sys.float_info.max:
                 return _constant(value)
             case ast.Name(alias):
-                return self.reader.leaf(self.names[alias])
+                return self._subscripted(self.names[alias], [], node.col_offset)
+            case ast.Subscript(ast.Name(alias), ast.Name() as column):
+                return self._subscripted(self.names[alias], [column], node.col_offset)
+            case ast.Subscript(ast.Name(alias), ast.Tuple(columns)):
+                return self._subscripted(self.names[alias], columns, node.col_offset)
             case ast.Subscript(ast.Name(alias), ast.Constant(int(index))):
                 return self.reader.leaf(f"{self.names[alias]}[{index}]")
             case ast.UnaryOp(ast.UAdd(), operand):
@@ -197,9 +247,38 @@ class _TextReader:
                 return operation(operator, *(self._vertex(each, depth + 1) for each in arguments))
         raise self._mistake_in_code("this is no number, name or operation", node.col_offset)
 
+    def _subscripted(self, name: str, subscripts: Sequence[ast.expr], offset: int) -> FormulaVertex:
+        reader, columns = self.reader, set()
+        for each in subscripts:
+            if not isinstance(each, ast.Name) or self.names[each.id] not in reader.columns:
+                raise self._mistake_in_code("this is no column's name", each.col_offset)
+            columns.add(reader.columns[self.names[each.id]])
+        if isinstance(reader.operators.get(name), Hole):
+            raise self._mistake_in_code(f"{name} is a hole, and needs its arguments", offset)
+        leaf = reader.leaf(name)
+        if columns and leaf.typeval != "w":
+            raise self._mistake_in_code(f"{name} is no weight, so it has no levels", offset)
+        if reader.subscripts.setdefault(name, sorted(columns)) != sorted(columns):
+            raise self._mistake_in_code(f"{name} has other levels here than before", offset)
+        return leaf
+
+    def _hole(self, name: str, n_arguments: int, offset: int) -> Hole:
+        if name in self.reader.columns or name in self.reader.weight_names:
+            problem = f"{name} is a column or a weight. Is a * missing after it?"
+        elif _is_well_known(name):
+            problem = f"{name} is a known function, so it cannot be a hole. Add it as an Operator"
+        elif not n_arguments:
+            problem = f"the hole {name} needs an argument"
+        else:
+            hole = self.reader.operators[name] = Hole(name, n_arguments)
+            return hole
+        raise self._mistake_in_code(problem, offset)
+
     def _operator(self, name: str, n_arguments: int, offset: int) -> Operator:
         known = self.reader.operators
         operator = known.get(name) or known.get(_SYMPY_NAMES.get(name, ""))
+        if operator is None and self.reader.has_holes:
+            operator = self._hole(name, n_arguments, offset)
         if operator is None:
             raise self._mistake_in_code(f"{name} is none of {', '.join(known)}", offset)
         if operator.arity != n_arguments:

@@ -4,7 +4,7 @@ import keyword
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -96,9 +96,19 @@ def to_text(root: FormulaVertex, names: Sequence[str], weight: Spelling, constan
     return Notation([*map(quoted, names)], weight, constant).write(root).text
 
 
-def to_short_text(root: FormulaVertex, names: Sequence[str], digits: int | None = None) -> str:
+def to_short_text(
+    root: FormulaVertex,
+    names: Sequence[str],
+    digits: int | None = None,
+    named_weights: Mapping[int, str] | None = None,
+) -> str:
     """With plain signs and constants by their names; the weights are rounded to any `digits`."""
-    return to_text(with_plain_signs(rounded(root, digits)), names, compact, by_name(names))
+    root = with_plain_signs(rounded(root, digits), named_weights or ())
+    return to_text(root, names, name_or(compact, named_weights or {}), by_name(names))
+
+
+def name_or(number: Spelling, named_weights: Mapping[int, str]) -> Spelling:
+    return lambda vertex: named_weights.get(index_of(vertex)) or number(vertex)
 
 
 def quoted(name: str) -> str:

@@ -1,0 +1,240 @@
+"""The whole models that have been proposed, all scored on one sample under one noise model."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from operator import attrgetter
+
+import numpy as np
+
+from skevo.estimators.structured.scoring import Model, ModelScorer, Proposal
+from skevo.estimators.structured.structure import Structure
+from skevo.estimators.structured.template import WHOLE, Parts
+from skevo.expression.compiling import assemble
+from skevo.expression.conversion import to_normal_form, to_vertex
+from skevo.expression.editing import inputs_of
+from skevo.expression.normal_form import Sum, number
+from skevo.expression.skeleton import with_inputs
+from skevo.expression.vertex import (
+    FormulaVertex,
+    columns_of,
+    in_reading_order,
+    weight_values,
+    with_values,
+)
+from skevo.fitting.dataset import Dataset, Indexes
+from skevo.fitting.levels.effects import Varying
+from skevo.fitting.noise import GROWING, Noise, with_growing_noise
+from skevo.fitting.starts import best_start
+from skevo.kernels.instructions import Floats
+from skevo.model.columns.by_level import plain_pair
+from skevo.model.columns.gaps import medians
+from skevo.model.record import Record
+from skevo.model.tree import FormulaTree
+from skevo.search.constraints.check import Constraints
+from skevo.search.islands.problem import SAMPLE_ROWS, Problem
+from skevo.search.objective import FULL_STEPS
+from skevo.search.scoring.hall_of_fame import MOST_RIVALS
+from skevo.search.scoring.pareto import pareto_front
+from skevo.search.scoring.scorer import RIVAL_NATS, Written
+from skevo.search.work import WorkCounter
+
+
+class Ranking:
+    """Stands to whole models as a `Leaderboard` does to plain formulas.
+
+    `complete` is the problem with medians in its gaps, and `problem` the one that is scored on.
+    """
+
+    def __init__(
+        self,
+        structure: Structure,
+        complete: Problem,
+        data: Dataset,
+        guesses: Sequence[tuple[Written, Varying]],
+        earlier: Sequence[FormulaTree],
+    ) -> None:
+        self.structure, self.complete, self.data = structure, complete, data
+        self.template, self.missed = structure.template, np.zeros(0, np.intp)
+        constraints = replace(complete.constraints, space=structure.whole_space)
+        problem = replace(complete, sample=data[:SAMPLE_ROWS], constraints=constraints)
+        middles = medians(data, range(len(structure.names)))
+        self.scorer = ModelScorer(structure, problem, middles, WorkCounter())
+        self.models: dict[Hashable, Model] = {}
+        self._pilot: Record | None = None
+        self._guesses = [Proposal(each, varying, is_guess=True) for each, varying in guesses]
+        self._score_given()
+        self.start = self._first_parts()
+        self.admit(map(self.proposal, (self.start, *self._earlier_parts(earlier))))
+
+    @property
+    def problem(self) -> Problem:
+        return self.scorer.problem
+
+    @property
+    def champion(self) -> Model:
+        return min((*self.models.values(), *self.guesses, self.constant), key=attrgetter("score"))
+
+    @property
+    def best_parts(self) -> Parts:
+        """Those of the best model that fills the template, even if it is refused as it stands."""
+        best = min(self.models.values(), key=attrgetter("score", "log_loss"), default=None)
+        return (best and best.parts) or self.start
+
+    def candidates(self) -> list[Model]:
+        """The most probable and the most accurate of each size, up to that of an exact one."""
+        champion = self.champion
+        limit = champion.complexity if champion.is_exact else math.inf
+        allowed = [each for each in self.models.values() if each.score < math.inf]
+        allowed = [each for each in allowed if each.complexity <= limit]
+        allowed.sort(key=attrgetter("score"))
+        near = [each for each in allowed[:MOST_RIVALS] if each.score < champion.score + RIVAL_NATS]
+        front = pareto_front(allowed, attrgetter("complexity"), attrgetter("log_loss"))
+        return list({id(each): each for each in (*near, *front)}.values())
+
+    def admit(self, proposals: Iterable[Proposal], is_late: Callable[[], bool] = bool) -> None:
+        """The first is taken however late it is."""
+        for proposal in proposals:
+            with suppress(ArithmeticError):
+                key = to_normal_form(proposal.written.tree).shape, proposal.written.name
+                known = self.models.get(key)
+                if found := self.scorer.best(proposal):
+                    self.models[key] = min(
+                        found, known or found, key=attrgetter("score", "log_loss")
+                    )
+            if is_late():
+                return
+
+    def proposal(self, parts: Parts) -> Proposal:
+        (tree, keys), template = parts.joined(), self.template
+        if template.is_bare:
+            written = replace(parts.holes[WHOLE], tree=tree)
+        else:
+            names = (f"{hole}[{i}]" if hole else template.weight_names[i] for hole, i in keys)
+            written = Written(tree, tuple(names), parts.cost)
+        fixed = [(keys.index((None, i)), each) for i, each in template.varying if (None, i) in keys]
+        free = [
+            (weight, column)
+            for weight, (hole, _) in enumerate(keys)
+            for column in sorted(template.categories[hole] if hole else ())
+        ]
+        return Proposal(written, fixed, free, parts)
+
+    def filling(self, hole: str, formula: Sum) -> Written:
+        """A formula of the hole's arguments, with the nats of its prior."""
+        space = replace(self.structure.space, n_inputs=len(self.template.calls[hole].children))
+        tree = in_reading_order(to_vertex(formula, space.constants))
+        return Written(tree, None, self.problem.prior(Constraints(space)).cost(formula))
+
+    def noisy(self, data: Dataset) -> Dataset:
+        """The rows with the sizes of their noise, which grows with each level's own curve."""
+        if self._pilot is None:
+            return data
+        return with_growing_noise(data, predictions(self._pilot, data), self.problem.noise.floor)
+
+    def revise(self, noise: Noise, missed: Indexes) -> None:
+        """Score afresh if a search has chosen another noise model, or found rows to be missed."""
+        missed, champion, old = np.setdiff1d(missed, self.missed), self.champion, self.problem.noise
+        if self.problem.chooses_noise:
+            noise = replace(noise, pilot=None)
+        elif old.likelihood.expects_outliers:
+            residuals = self.problem.sample.y - predictions(champion.record, self.problem.sample)
+            noise = replace(old, likelihood=old.likelihood.adapted(residuals))
+        else:
+            noise = old
+        if noise == old and noise.kind != GROWING and not len(missed):
+            return
+        is_growing = self.problem.chooses_noise and noise.kind == GROWING
+        self._pilot, self.missed = (
+            champion.record if is_growing else None,
+            np.r_[self.missed, missed],
+        )
+        self.scorer = replace(self.scorer, problem=replace(self.problem, noise=noise))
+        self.scorer = replace(self.scorer, problem=replace(self.problem, sample=self._sample()))
+        kept = {id(each) for each in self.candidates()}
+        rescored = {
+            key: self.scorer.scored(each.proposal, each.varying, each)
+            for key, each in self.models.items()
+            if id(each) in kept
+        }
+        self.models = {key: each for key, each in rescored.items() if each}
+        self._score_given()
+
+    def _sample(self) -> Dataset:
+        random = np.setdiff1d(np.arange(min(SAMPLE_ROWS, len(self.data))), self.missed)
+        share = len(random) / (len(self.data) - len(self.missed))
+        return self.noisy(self.data.stratified(random, self.missed, share))
+
+    def _score_given(self) -> None:
+        plain = self.complete.scorer()
+        fitted = plain.objective.constant()
+        is_allowed = self.structure.space.contains(fitted)
+        self.constant = self.constant_model(
+            fitted if is_allowed else plain.best_exact_constant().formula
+        )
+        self.guesses = [self.scorer.best(each) or self._undefined(each) for each in self._guesses]
+
+    def constant_model(self, formula: Sum) -> Model:
+        cost = self.problem.prior(self.problem.constraints).cost(formula)
+        model = self.scorer.best(Proposal(Written(to_vertex(formula), None, cost)))
+        if model is None:
+            raise ValueError("loss is not finite even for a constant prediction.")
+        return model
+
+    def _undefined(self, guess: Proposal) -> Model:
+        """A guess that fits nothing is reported all the same, with no probability."""
+        record = Record(guess.written.tree, self.structure.names)
+        return replace(
+            self.constant, score=math.inf, written=guess.written, proposal=guess, record=record
+        )
+
+    def _first_parts(self) -> Parts:
+        """A constant in each hole, and the skeleton's weights from starts that suit the rows."""
+        template, problem = self.template, self.complete
+        start = problem.scorer().objective.constant() if template.is_bare else number(1.0)
+        parts = Parts(
+            template.skeleton, {name: self.filling(name, start) for name in template.calls}
+        )
+        if template.is_bare:
+            return parts
+        tree, keys = parts.joined()
+        tree = best_start(tree, problem.sample, problem.noise.likelihood, FULL_STEPS)
+        if np.isnan(assemble(tree).evaluate(problem.sample.columns)).any():
+            raise ValueError(
+                "The template is undefined on some rows, with any constant in its holes."
+            )
+        return parts.with_values(keys, weight_values(tree))
+
+    def _earlier_parts(self, front: Sequence[FormulaTree]) -> Iterator[Parts]:
+        """The members of an earlier fit's front that fit this template."""
+        template = self.template
+        arities = {name: len(call.children) for name, call in template.calls.items()}
+        for member in front:
+            trees = {name: each.base for name, each in member.holes.items()}
+            if template.is_bare:
+                places = {each.indexval: i for i, each in enumerate(template.calls[WHOLE].children)}
+                if columns_of(member.base) <= places.keys():
+                    leaves = (places.get(i) for i in range(len(self.structure.names)))
+                    inputs = [FormulaVertex("x", indexval=each) for each in leaves]
+                    trees = {WHOLE: with_inputs(member.base, inputs)}
+            with suppress(ArithmeticError):
+                formulas = {name: to_normal_form(tree) for name, tree in trees.items()}
+                if formulas.keys() == arities.keys() and all(
+                    max(inputs_of(each), default=-1) < arities[name]
+                    for name, each in formulas.items()
+                ):
+                    known = dict(zip(member.record.stems_of_weights, member.weights, strict=True))
+                    starts = zip(
+                        template.weight_names, weight_values(self.start.skeleton), strict=True
+                    )
+                    skeleton = with_values(template.skeleton, [known.get(*each) for each in starts])
+                    yield Parts(
+                        skeleton,
+                        {name: self.filling(name, each) for name, each in formulas.items()},
+                    )
+
+
+def predictions(record: Record, data: Dataset) -> Floats:
+    plain, rows = plain_pair(record, data)
+    return assemble(plain.base).evaluate(rows.columns)

@@ -1,0 +1,1 @@
+"""Weights that take a value for each level of a categorical column."""

@@ -1,0 +1,1 @@
+"""Columns that are not plain numbers: labels, dates and gaps."""
