@@ -23,6 +23,8 @@ from skevo.estimators.structured.alternation import AlternatingSearch
 from skevo.estimators.structured.finishing import ModelFinisher, ModelMonitor
 from skevo.estimators.structured.ranking import Ranking
 from skevo.estimators.structured.structure import Structure
+from skevo.expression.normal_form import Input, Term, add
+from skevo.expression.numbers import ONE
 from skevo.expression.operators import Operator
 from skevo.expression.vertex import columns_of
 from skevo.fitting.dataset import Dataset
@@ -37,6 +39,7 @@ from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.space import (
     DEFAULT_MAX_COMPLEXITY,
     DEFAULT_OPERATORS,
+    LARGEST_MAX_COMPLEXITY,
     LARGEST_MAX_NESTING,
     Space,
     resolve_constants,
@@ -71,7 +74,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         population_size: int = 60,
         max_iter: int | None = None,
         max_time: float | None = None,
-        max_complexity: int = DEFAULT_MAX_COMPLEXITY,
+        max_complexity: int | None = None,
         model_selection: str = "auto",
         loss: LossLike = "auto",
         guesses: Sequence[Guess] | None = None,
@@ -270,7 +273,9 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
             len(names),
             resolve_operators(operators, None, "operators", "operators"),
             resolve_constants(self.constants),
-            self.max_complexity,
+            default_max_complexity(len(names))
+            if self.max_complexity is None
+            else self.max_complexity,
             max_nesting=LARGEST_MAX_NESTING if self.max_nesting is None else self.max_nesting,
             exponents=self.exponents,
         )
@@ -296,3 +301,9 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         check_choice(self.model_selection, "model_selection", MODEL_SELECTIONS)
         if not (self.callback is None or callable(self.callback)):
             raise TypeError(f"callback must be callable, got {self.callback!r}.")
+
+
+def default_max_complexity(n_columns: int) -> int:
+    """Enough for a weighted sum of all columns."""
+    linear = add([Term(1.0, ()), *(Term(1.0, ((Input(i), ONE),)) for i in range(n_columns))])
+    return min(max(DEFAULT_MAX_COMPLEXITY, linear.complexity), LARGEST_MAX_COMPLEXITY)

@@ -232,7 +232,8 @@ def _load_effects(entry: Any, k: int, n_columns: int, encodings: Encodings) -> L
     shape = len(labels) + 1, len(weights)
     deviations = np.reshape([[*map(_finite, row)] for row in entry["deviations"]], shape)
     spreads = np.reshape([*map(_finite, entry["spreads"])], len(weights))
-    factors = entry["factors"] and np.array(entry["factors"], float).reshape(*shape, k + shape[1])
+    factors = entry["factors"] and np.array(entry["factors"], float).reshape(*shape, -1)
+    _require(factors is None or factors.shape[2] >= k + len(weights), "its errors lack a weight")
     return LevelEffects(column, weights, deviations, spreads, factors)
 
 

@@ -20,6 +20,7 @@ from skevo.expression.operators import Operator
 from skevo.expression.readable import rounded, with_plain_signs
 from skevo.expression.vertex import (
     FormulaVertex,
+    columns_of,
     in_reading_order,
     index_of,
     is_too_large,
@@ -382,6 +383,10 @@ class FormulaTree:
     def _program(self) -> Program:
         return assemble(by_level.plain_tree(self._record), is_final=True)
 
+    @cached_property
+    def _unfilled_columns(self) -> set[int]:
+        return columns_of(self.base) - self._record.fills.keys()
+
     @property
     def _covariance_factor(self) -> Floats:
         if self._record.covariance_factor is None:
@@ -390,7 +395,8 @@ class FormulaTree:
 
     def _become(self, **changes: Any) -> "FormulaTree":
         self._record = replace(self._record, **changes)
-        vars(self).pop("_program", None)
+        for derived in ("_program", "_unfilled_columns"):
+            vars(self).pop(derived, None)
         return self
 
     @property
@@ -401,7 +407,14 @@ class FormulaTree:
         }
 
     def _checked(self, X: ArrayLike) -> Floats:
-        return checked_inputs(X, self.feature_names, self._encodings)
+        rows = checked_inputs(X, self.feature_names, self._encodings)
+        for column in self._unfilled_columns:
+            if np.isnan(rows[:, column].min()):
+                raise ValueError(
+                    f"Column {self.feature_names[column]!r} of X holds NaN, and this formula has "
+                    "no value to fill in. Fitting it gives one."
+                )
+        return rows
 
     def _checked_pair(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         return checked_pair(X, y, self.feature_names, self._encodings)

@@ -1,6 +1,6 @@
 """`FormulaFitDisplay`: the rows, the curve with its bands, the rivals and the residuals."""
 
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +26,15 @@ CROWDED_POINTS = 150
 LEGEND_CHARACTERS, LABEL_CHARACTERS = 34, 40  # a line
 LEGEND_LINES = 2  # an entry
 MOST_HELD_NAMED = 3
+MOST_NAMED_LEVELS = 6
+LEVEL_COLOURS = (
+    canvas.BLUE,
+    canvas.VERMILION,
+    canvas.GREEN,
+    canvas.PURPLE,
+    canvas.ORANGE,
+    "#56B4E9",
+)
 
 # In multiples of the range of the rows:
 MOST_REACH = 0.3  # how far curves and bands may widen the view
@@ -48,7 +57,8 @@ class FormulaFitDisplay:
     ----------
     line_, points_, residuals_ : matplotlib.lines.Line2D
         The curve, the measurements and their residuals; the last is None without its panel.
-    rival_lines_ : list of matplotlib.lines.Line2D
+    rival_lines_, level_lines_ : list of matplotlib.lines.Line2D
+        If the formula varies by level, the levels' curves replace `line_` and the rivals.
     band_, interval_ : matplotlib.collections.PolyCollection
         Two standard deviations of the curve, and the limits of a new measurement.
     ax_, residual_ax_ : matplotlib.axes.Axes
@@ -147,6 +157,7 @@ class FormulaFitDisplay:
         self.interval_, self.band_ = self._draw_bands(ax, 0.0, view)
         self.rival_lines_ = self._draw_rivals(ax, 0.0, view)
         self.points_ = self._draw_rows(ax, rows.y)
+        self.level_lines_ = self._draw_levels(view)
         _set_up_y_axis(ax, self._target_label(), view)
         canvas.set_formula_title(ax, section.formula)
 
@@ -156,7 +167,11 @@ class FormulaFitDisplay:
         residuals = self._extents(section.rows.residuals)
         bands = [limit - section.curve for limit in section.interval]
         view = _view(np.r_[residuals, -residuals], bands, section.rows.y, MOST_RESIDUAL_REACH)
-        self._draw_bands(ax, section.curve, view)
+        if section.groups:  # Each row is compared with its own level's curve.
+            reach = BAND_DEVIATIONS * section.noise
+            ax.fill_between(section.grid, -reach, reach, color=canvas.GREY, alpha=0.15, linewidth=0)
+        else:
+            self._draw_bands(ax, section.curve, view)
         self._draw_rivals(ax, section.curve, view)
         ax.axhline(0, color=self.line_.get_color(), lw=1)
         self.residuals_ = self._draw_rows(ax, section.rows.residuals)
@@ -187,6 +202,21 @@ class FormulaFitDisplay:
             lines += ax.plot(section.grid, heights, lw=1.2, zorder=3.1, label=label, **style)
         return lines
 
+    def _draw_levels(self, view: Limits) -> list[Any]:
+        """A curve and a band for each, beside which those of a new level would only distract."""
+        lines, ax, section = [], self.ax_, self.section
+        for group, colour in zip(section.groups, _colours(len(section.groups)), strict=True):
+            label = canvas.wrapped(group.label, LEGEND_CHARACTERS, 1)
+            lines += ax.plot(section.grid, _drawable(group.curve, view), color=colour, label=label)
+            reach = BAND_DEVIATIONS * group.deviations
+            band = (_drawable(group.curve + side * reach, view) for side in (-1, 1))
+            ax.fill_between(section.grid, *band, color=colour, alpha=0.2, linewidth=0)
+        if lines:
+            for artist in (self.line_, self.band_, self.interval_):
+                artist.set_visible(False)
+            self.line_.set_color(canvas.GREY)
+        return lines
+
     def _draw_rows(self, ax: Any, heights: Floats) -> Any:
         rows = self.section.rows
         if rows.sigma is not None:
@@ -195,6 +225,9 @@ class FormulaFitDisplay:
         points.set_zorder(4)
         if len(rows.x) > CROWDED_POINTS:  # They would hide the curve.
             points.set(markersize=2.2, markeredgewidth=0, alpha=0.45, zorder=2)
+        groups, style = self.section.groups, {"ms": points.get_markersize(), "mew": 0, "zorder": 4}
+        for group, colour in zip(groups, _colours(len(groups)), strict=True):
+            ax.plot(rows.x[group.rows], heights[group.rows], "o", color=colour, **style)
         n_drawn = np.isfinite(heights).sum()
         share = f" ({n_drawn:,} of {rows.n_given:,})" if n_drawn < rows.n_given else ""
         points.set_label("Measurements" + share)
@@ -202,6 +235,7 @@ class FormulaFitDisplay:
 
     def _draw_legend(self) -> Any:
         artists = [self.points_, self.line_, *self.rival_lines_, self.band_, self.interval_]
+        artists += self.level_lines_ if len(self.level_lines_) <= MOST_NAMED_LEVELS else []
         shown = [each for each in artists if each.get_visible()]
         labels = [each.get_label() for each in shown]
         legend = literal_legend(
@@ -215,7 +249,9 @@ class FormulaFitDisplay:
         ax = self.ax_
         ax.autoscale_view(scaley=False)
         low, high = ax.get_ylim()
-        drawn = np.vstack([self.points_.get_xydata(), self.line_.get_xydata()])
+        drawn = np.vstack(
+            [each.get_xydata() for each in (self.points_, self.line_, *self.level_lines_)]
+        )
         for room in LEGEND_ROOM:
             ax.set_ylim(low, high + room * (high - low))
             if not legend.get_window_extent().count_contains(ax.transData.transform(drawn)):
@@ -246,6 +282,10 @@ def _label(formula: FormulaTree, is_in_title: bool = False) -> str:
         words = ("Guess: " if formula.is_guess else "") + str(formula)
     words = canvas.wrapped(words, LEGEND_CHARACTERS, LEGEND_LINES)
     return f"{words} ({percentage(formula.probability)})" if formula.probability else words
+
+
+def _colours(count: int) -> list[str]:
+    return [*islice(cycle(LEVEL_COLOURS), count)]
 
 
 def _panel_below(ax: Any) -> Any:

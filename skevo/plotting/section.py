@@ -1,26 +1,27 @@
 """A fit along one column, with the others held: the numbers that `FormulaFitDisplay` draws."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar
 
 from skevo.expression.readable import significant
 from skevo.expression.vertex import columns_of
+from skevo.fitting.levels.effects import NO_LEVEL
 from skevo.kernels.instructions import Floats
+from skevo.model.columns.encodings import levels_in
 from skevo.model.inputs import checked_pair
 from skevo.model.scatter import Scatter
 from skevo.model.tree import FormulaTree
-from skevo.model.undefined import UndefinedRowsWarning
 from skevo.plotting import canvas
 from skevo.utils.checks import check_choice, checked_sigma
 
 GRID_POINTS = 800
+MOST_LEVELS = 40  # that get a curve
 HELD_DIGITS = 4
 LEAST_PROBABILITY = 0.05  # of a rival that is drawn
 LEAST_LOGARITHMIC_RATIO = 30  # of the largest value to the smallest
@@ -35,6 +36,16 @@ class Rows:
     residuals: Floats
     sigma: Floats | None
     n_given: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """One level's curve with its standard deviations, and which of the drawn rows are its own."""
+
+    label: str
+    curve: Floats
+    deviations: Floats
+    rows: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,8 @@ class Section:
     coverage: float
     interval: tuple[Floats, Floats]
     rivals: list[tuple[FormulaTree, Floats]]
+    groups: list[Group]  # if the formula varies by level; `curve` is then a new level's
+    noise: Floats
 
     @classmethod
     def of(
@@ -73,41 +86,56 @@ class Section:
         check_scalar(max_rivals, "max_rivals", Integral, min_val=0)
         check_scalar(max_points, "max_points", Integral, min_val=1)
         names, target_name = formula.feature_names, getattr(y, "name", None)
-        inputs, target = checked_pair(X, y, names)
+        encodings = formula.record.encodings
+        inputs, target = checked_pair(X, y, names, encodings)
         errors = None if sigma is None else checked_sigma(sigma, len(target))
-        column = _position(feature, formula)
-        # A median that occurs, since a column of 0 and 1 has no meaning at 0.5.
-        typical = np.quantile(inputs, 0.5, axis=0, method="lower")
+        column, n_given = _position(feature, formula), len(target)
+        typical = _typical(inputs, formula)
+        grouping = min((each.column for each in formula.record.effects), default=None)
 
-        def held_at(x: Floats) -> Floats:
-            return np.where(np.arange(len(names)) == column, x[:, None], typical)
+        def held_at(x: Floats, levels: Floats | int = NO_LEVEL) -> Floats:
+            rows = np.where(np.arange(len(names)) == column, x[:, None], typical)
+            if grouping is not None:
+                rows[:, grouping] = levels
+            return rows
 
-        xscale = _scale(inputs[:, column], xscale)
-        grid = _grid(inputs[:, column], xscale)
+        def curve_at(rows: Floats) -> tuple[Floats, Floats]:
+            values = formula.evaluate(rows)
+            return values, rivals.deviations(rows, formula, values)
+
+        present = np.flatnonzero(~np.isnan(inputs[:, column]))
+        if not len(present):
+            raise ValueError(f"Column {names[column]!r} of X holds only missing values.")
+        xscale = _scale(inputs[present, column], xscale)
+        grid = _grid(inputs[present, column], xscale)
         points = held_at(grid)
-        with warnings.catch_warnings():
-            # The names have been checked, and undefined stretches are left blank.
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            warnings.simplefilter("ignore", UndefinedRowsWarning)
-            predictions, deviations = estimator.predict(points, return_std=True)
+        predictions, deviations = curve_at(points)
         scatter = estimator.summary().scatter
         interval = scatter.interval(predictions, deviations, coverage, sigma=None)
         probable = [
             each
             for each in rivals
             if each != formula and (each.probability or 0) >= LEAST_PROBABILITY
-        ][:max_rivals]
+        ][: max_rivals if grouping is None else 0]
 
-        kept = _thinned(len(target), max_points)
+        kept = present[_thinned(len(present), max_points)]
         x, measured = inputs[kept, column], target[kept]
-        own, moved = formula.evaluate(inputs[kept]), formula.evaluate(held_at(x))
+        codes, groups = np.full(len(kept), float(NO_LEVEL)), []
+        if grouping is not None:
+            codes, labels = inputs[kept, grouping], levels_in(encodings)[grouping].labels
+            for code in np.unique(codes[codes != NO_LEVEL]).astype(int)[:MOST_LEVELS]:
+                groups.append(
+                    Group(str(labels[code]), *curve_at(held_at(grid, code)), codes == code)
+                )
+        own, moved = formula.evaluate(inputs[kept]), formula.evaluate(held_at(x, codes))
         stretch = _noise_ratio(scatter, own, moved)
         residuals = (measured - own) * stretch
-        adjusted = moved + residuals if columns_of(formula.base) - {column} else measured
+        adjusted = np.where(own == moved, measured, moved + residuals)
         others = set().union(*(columns_of(each.base) for each in (formula, *probable))) - {column}
         return cls(
             formula,
-            names[column],
+            names[column]
+            + (f" ({scale})" if (scale := formula.time_scales.get(names[column])) else ""),
             target_name if isinstance(target_name, str) and target_name else "y",
             {names[each]: _readable(typical[each], inputs[:, each]) for each in sorted(others)},
             Rows(
@@ -115,32 +143,48 @@ class Section:
                 adjusted,
                 residuals,
                 None if errors is None else errors[kept] * stretch,
-                len(target),
+                n_given,
             ),
             xscale,
             grid,
-            formula.evaluate(points),
+            predictions,
             deviations,
             coverage,
             interval,
             [(each, each.evaluate(points)) for each in probable],
+            groups,
+            scatter.scale(predictions),
         )
 
 
 def _position(feature: str | int | None, formula: FormulaTree) -> int:
-    names = formula.feature_names
+    names, labelled = formula.feature_names, levels_in(formula.record.encodings)
     if feature is None:
-        return min(columns_of(formula.base), default=0)
-    if isinstance(feature, str):
+        position = min(columns_of(formula.base) or set(range(len(names))) - labelled.keys() or {0})
+    elif isinstance(feature, str):
         check_choice(feature, "feature", names)
-        return names.index(feature)
-    check_scalar(feature, "feature", Integral, min_val=-len(names), max_val=len(names) - 1)
-    return int(feature) % len(names)
+        position = names.index(feature)
+    else:
+        check_scalar(feature, "feature", Integral, min_val=-len(names), max_val=len(names) - 1)
+        position = int(feature) % len(names)
+    if position in labelled:
+        raise ValueError(
+            f"A curve needs a column of numbers, and {names[position]!r} holds labels."
+        )
+    return position
+
+
+def _typical(inputs: Floats, formula: FormulaTree) -> Floats:
+    """A median that occurs, since a column of 0 and 1 has no meaning at 0.5; and no level."""
+    n_present = np.count_nonzero(~np.isnan(inputs), axis=0)
+    typical = np.sort(inputs, axis=0)[(n_present - 1) // 2, np.arange(len(n_present))]
+    typical[[*levels_in(formula.record.encodings)]] = NO_LEVEL
+    return typical
 
 
 def _readable(value: float, column: Floats) -> float:
     """A column that is far from zero, as years are, needs more digits to place a value in it."""
-    ranges = abs(value) / (np.ptp(column) or math.inf)
+    ranges = abs(value) / (np.nanmax(column) - np.nanmin(column) or math.inf)
     return significant(value, HELD_DIGITS + int(math.log10(max(ranges, 1))))
 
 

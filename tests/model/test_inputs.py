@@ -13,9 +13,9 @@ from skevo import FormulaPopulation, FormulaTree, SymbolicRegressor
 a = np.arange(1.0, 5)
 DATES = pd.date_range("2020-01-01", periods=4)
 
+# What no model takes, where it was fitted on numbers.
 COLUMNS = {
     "microseconds": (pd.Series(DATES.as_unit("us")), "dates"),
-    "nanoseconds": (pd.Series(DATES.as_unit("ns")), "dates"),
     "time zone": (pd.Series(DATES.tz_localize("UTC")), "dates"),
     "NaT": (pd.Series([*DATES[:3], pd.NaT]), "dates"),
     "date objects": (pd.Series(DATES.date), "dates"),
@@ -23,13 +23,16 @@ COLUMNS = {
     "periods": (pd.Series(DATES.to_period("D")), "period"),
     "integer labels": (pd.Series([3, 1, 2, 1], dtype="category"), "categories"),
     "digits": (pd.Series(list("3121")), "strings"),
+    "fractions": (pd.Series(["0.5", "1.5", "n/a", "2.5"]), "strings"),
     "one word": (pd.Series([1, 2, "n/a", 4]), "strings"),
-    "NA": (pd.Series([1, None, 3, 4], dtype="Int64"), "missing"),
-    "NA among objects": (pd.Series([1, pd.NA, 3, 4]), "missing"),
     "infinity": (pd.Series([1, 2, 3, -np.inf]), "infinity"),
     "polars dates": (pl.Series(list(DATES.date)), "dates"),
     "polars labels": (pl.Series(list("3121"), dtype=pl.Categorical), "categories"),
-    "polars null": (pl.Series([1, None, 3, 4]), "missing"),
+}
+GAPS = {
+    "NA": (pd.Series([1, 2, 3, None], dtype="Int64"), "missing"),
+    "NA among objects": (pd.Series([1, 2, 3, pd.NA]), "missing"),
+    "polars null": (pl.Series([1, 2, 3, None]), "missing"),
 }
 
 
@@ -38,14 +41,18 @@ def frame(column):
     return library.DataFrame({"x0": a, "x1": column})
 
 
-MASKED = np.ma.masked_greater(np.c_[a, 2 * a], 7)
+MASKED = np.ma.masked_greater(np.c_[a, a], [4, 3])
 TABLES = {name: (frame(column), fault) for name, (column, fault) in COLUMNS.items()} | {
-    "masked": (MASKED, "masked"),
-    "masked rows": (list(MASKED), "masked"),
     "dates in lists": ([[1.0, day] for day in DATES.as_unit("ns").to_numpy()], "dates"),
     "digits in lists": ([[1.0, "2"]] * 4, "strings"),
 }
-TARGETS = COLUMNS | {"masked": (MASKED[:, 1], "masked"), "array": (DATES.to_numpy(), "dates")}
+GAPPED = {name: frame(column) for name, (column, _) in GAPS.items()} | {
+    "masked": MASKED,
+    "masked rows": list(MASKED),
+}
+TARGETS = (
+    COLUMNS | GAPS | {"masked": (MASKED[:, 1], "masked"), "array": (DATES.to_numpy(), "dates")}
+)
 
 
 @pytest.fixture(scope="module", params=["estimator", "population", "tree"])
@@ -60,11 +67,28 @@ def model(request):
 @pytest.mark.parametrize("kind", TABLES)
 def test_a_column_that_is_not_numbers_is_named(model, kind):
     X, fault = TABLES[kind]
-    message = f"Column 'x1' of X holds .*{fault}"
-    with pytest.raises(ValueError, match=message):
-        model.fit(X, a)
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ValueError, match=f"Column 'x1' of X holds .*{fault}"):
         model.predict(X)
+
+
+@pytest.mark.parametrize(
+    "kind", ["periods", "fractions", "one word", "infinity", "digits in lists"]
+)
+def test_a_column_of_no_clear_meaning_is_not_fitted(model, kind):
+    X, fault = TABLES[kind]
+    with pytest.raises(ValueError, match=f"Column 'x1' of X holds .*{fault}"):
+        model.fit(X, a)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("kind", GAPPED)
+def test_a_gap_of_any_type_is_nan(model, kind):
+    if isinstance(model, FormulaPopulation):
+        with pytest.raises(ValueError, match="Column 'x1' of X holds missing"):
+            model.predict(GAPPED[kind])
+    else:
+        expected = model.predict(frame([1, 2, 3, np.nan]))
+        np.testing.assert_array_equal(model.predict(GAPPED[kind]), expected)
 
 
 @pytest.mark.parametrize("kind", TARGETS)

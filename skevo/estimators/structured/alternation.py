@@ -14,10 +14,12 @@ from itertools import chain, count
 from operator import attrgetter
 
 from skevo.estimators.structured.ranking import Ranking
+from skevo.estimators.structured.redundancy import without_repeats
 from skevo.estimators.structured.scoring import Model, Proposal
 from skevo.estimators.structured.turn import Turn
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.normal_form import Sum
+from skevo.expression.skeleton import holes_in
 from skevo.expression.vertex import columns_of
 from skevo.model.columns.gaps import whole_rows
 from skevo.search.islands.driver import PROGRESS_NATS, IslandSearch, Observer
@@ -58,6 +60,8 @@ class AlternatingSearch:
                 trusted = self._trusted_columns()
                 if (task := (hole, trusted, self._context())) in exhausted:
                     continue
+                if not holes_in(self.leaderboard.best_parts.joined(left_open=hole)[0]):
+                    continue  # It stands in an argument that the outer hole does without.
                 work = min(FIRST_WORK * 2 ** min(cycle, 10) / len(self.holes), DEFAULT_WORK)
                 if not is_limited:
                     work = min(work, DEFAULT_WORK - self._work)
@@ -168,14 +172,23 @@ class AlternatingSearch:
         }
         ordered = sorted(distinct.values(), key=attrgetter("score"))
         ranking.admit(chain.from_iterable(self._proposals(turn, each) for each in ordered), is_late)
-        champion, now = ranking.champion, max(self.effort.n_generations, 1)
-        self.n_gains += before - champion.score > PROGRESS_NATS
-        self.champions = [*(each for each in self.champions if each[0] < now), (now, champion)]
+        self.n_gains += before - ranking.champion.score > PROGRESS_NATS
+        ranking.follow_champion()
+        now = max(self.effort.n_generations, 1)
+        self.champions = [
+            *(each for each in self.champions if each[0] < now),
+            (now, ranking.champion),
+        ]
 
     def _proposals(self, turn: Turn, found: Candidate) -> Iterator[Proposal]:
         ranking, hole = self.leaderboard, turn.hole
-        fillings = [found.written or ranking.filling(hole, found.formula)]
-        if not found.written or ranking.structure.required:
-            variants = ranking.structure.variants(hole, found.formula)
-            fillings += [ranking.filling(hole, each) for each in variants]
+        formulas = [] if found.written else [found.formula]
+        if formulas or ranking.structure.required:
+            formulas += ranking.structure.variants(hole, found.formula)
+        if not ranking.template.is_bare:
+            rows = ranking.complete.sample
+            formulas = [without_repeats(each, turn.parts, hole, rows) for each in formulas]
+        fillings = filter(
+            None, [found.written, *(ranking.filling(hole, each) for each in formulas)]
+        )
         return (ranking.proposal(turn.parts.with_hole(hole, each)) for each in fillings)

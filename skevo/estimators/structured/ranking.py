@@ -14,7 +14,7 @@ from skevo.estimators.structured.template import WHOLE, Parts
 from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_normal_form, to_vertex
 from skevo.expression.editing import inputs_of
-from skevo.expression.normal_form import Sum, number
+from skevo.expression.normal_form import Sum, number, variable
 from skevo.expression.skeleton import with_inputs
 from skevo.expression.vertex import (
     FormulaVertex,
@@ -25,7 +25,7 @@ from skevo.expression.vertex import (
 )
 from skevo.fitting.dataset import Dataset, Indexes
 from skevo.fitting.levels.effects import Varying
-from skevo.fitting.noise import GROWING, Noise, with_growing_noise
+from skevo.fitting.noise import GROWING, Noise, with_growing_noise, without_outliers
 from skevo.fitting.starts import best_start
 from skevo.kernels.instructions import Floats
 from skevo.model.columns.by_level import plain_pair
@@ -111,7 +111,7 @@ class Ranking:
         if template.is_bare:
             written = replace(parts.holes[WHOLE], tree=tree)
         else:
-            names = (f"{hole}[{i}]" if hole else template.weight_names[i] for hole, i in keys)
+            names = (template.name_of(key) for key in keys)
             written = Written(tree, tuple(names), parts.cost)
         fixed = [(keys.index((None, i)), each) for i, each in template.varying if (None, i) in keys]
         free = [
@@ -135,24 +135,32 @@ class Ranking:
 
     def revise(self, noise: Noise, missed: Indexes) -> None:
         """Score afresh if a search has chosen another noise model, or found rows to be missed."""
-        missed, champion, old = np.setdiff1d(missed, self.missed), self.champion, self.problem.noise
-        if self.problem.chooses_noise:
-            noise = replace(noise, pilot=None)
-        elif old.likelihood.expects_outliers:
-            residuals = self.problem.sample.y - predictions(champion.record, self.problem.sample)
-            noise = replace(old, likelihood=old.likelihood.adapted(residuals))
-        else:
-            noise = old
-        if noise == old and noise.kind != GROWING and not len(missed):
-            return
-        is_growing = self.problem.chooses_noise and noise.kind == GROWING
-        self._pilot, self.missed = (
-            champion.record if is_growing else None,
-            np.r_[self.missed, missed],
+        missed, old = np.setdiff1d(missed, self.missed), self.problem.noise
+        noise = replace(noise, pilot=None) if self.problem.chooses_noise else old
+        if noise != old or len(missed):
+            self.missed = np.r_[self.missed, missed]
+            self._score_afresh(noise)
+
+    def follow_champion(self) -> None:
+        """Score afresh if the sizes of the noise, or the outliers, are told from the champion."""
+        if self._pilot or self.problem.noise.likelihood.expects_outliers:
+            self._score_afresh(self.problem.noise)
+
+    def _score_afresh(self, noise: Noise) -> None:
+        pilot, kept = self.champion.record, {id(each) for each in self.candidates()}
+        random = np.setdiff1d(np.arange(min(SAMPLE_ROWS, len(self.data))), self.missed)
+        share = len(random) / (len(self.data) - len(self.missed))
+        sample = self.data.stratified(random, self.missed, share)
+        self._pilot = pilot if self.problem.chooses_noise and noise.kind == GROWING else None
+        if self._pilot:
+            sample = with_growing_noise(sample, predictions(pilot, sample), noise.floor)
+        elif noise.likelihood.expects_outliers:
+            beside = replace(sample, X=np.c_[predictions(pilot, sample), sample.X])
+            beside, noise = without_outliers(beside, noise, FormulaVertex("x", indexval=0))
+            sample = replace(beside, X=beside.X[:, 1:])
+        self.scorer = replace(
+            self.scorer, problem=replace(self.problem, sample=sample, noise=noise)
         )
-        self.scorer = replace(self.scorer, problem=replace(self.problem, noise=noise))
-        self.scorer = replace(self.scorer, problem=replace(self.problem, sample=self._sample()))
-        kept = {id(each) for each in self.candidates()}
         rescored = {
             key: self.scorer.scored(each.proposal, each.varying, each)
             for key, each in self.models.items()
@@ -160,11 +168,6 @@ class Ranking:
         }
         self.models = {key: each for key, each in rescored.items() if each}
         self._score_given()
-
-    def _sample(self) -> Dataset:
-        random = np.setdiff1d(np.arange(min(SAMPLE_ROWS, len(self.data))), self.missed)
-        share = len(random) / (len(self.data) - len(self.missed))
-        return self.noisy(self.data.stratified(random, self.missed, share))
 
     def _score_given(self) -> None:
         plain = self.complete.scorer()
@@ -190,12 +193,14 @@ class Ranking:
         )
 
     def _first_parts(self) -> Parts:
-        """A constant in each hole, and the skeleton's weights from starts that suit the rows."""
+        """A constant in each hole, and the skeleton's weights from starts that suit the rows.
+
+        A hole inside another passes on its first argument, or the outer one would have none.
+        """
         template, problem = self.template, self.complete
         start = problem.scorer().objective.constant() if template.is_bare else number(1.0)
-        parts = Parts(
-            template.skeleton, {name: self.filling(name, start) for name in template.calls}
-        )
+        starts = {name: variable(0) if name in template.inner else start for name in template.calls}
+        parts = Parts(template.skeleton, {n: self.filling(n, each) for n, each in starts.items()})
         if template.is_bare:
             return parts
         tree, keys = parts.joined()

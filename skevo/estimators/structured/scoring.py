@@ -30,7 +30,7 @@ from skevo.search.objective import FULL_STEPS, Objective
 from skevo.search.scoring.scorer import LEAST_SPARE_ROWS, NEGLIGIBLE_ROWS, Candidate, Written
 from skevo.search.work import WorkCounter
 
-SPREAD_NATS = 1.0  # for tuning a weight's spread among levels, beside the choice of the pair
+SPREAD_NATS = 2.0  # for tuning a weight's spread among levels, beside the choice of the pair
 NEGLIGIBLE_NATS = 0.05
 MOST_TRIED = 3  # pairs that get a fit, each time one is to be added
 MOST_CROSSED = 256  # deviations beside the widest column's, since their cost is quadratic
@@ -135,7 +135,8 @@ class ModelScorer:
     ) -> tuple[Record, MixedFit | None] | None:
         """To the rows that have all of its columns, so that gaps cannot bias its weights."""
         # Weights that suit all levels at once may be far from the typical ones.
-        tree = start.record.base if start and start.mixed else proposal.written.tree
+        is_typical = start and (start.mixed or not varying)
+        tree = start.record.base if start and is_typical else proposal.written.tree
         rows, likelihood = data[whole_rows(data.X, columns_of(tree))], self.problem.noise.likelihood
         if len(rows) < min(len(weights_of(tree)) + LEAST_SPARE_ROWS, len(data)):
             return None
@@ -194,7 +195,7 @@ class ModelScorer:
         trials = (
             self.scored(model.proposal, [*model.varying, pair], model)
             for nats, pair in ranked[:MOST_TRIED]
-            if demanded or nats > SPREAD_NATS
+            if demanded or nats > SPREAD_NATS / 2
         )
         best = min(filter(None, trials), key=attrgetter("score", "log_loss"), default=None)
         # A formula that is refused as it stands may only be so because it must suit all levels.

@@ -93,6 +93,21 @@ class Template:
             calls.setdefault(each.func.name, each)
         return calls
 
+    @cached_property
+    def inner(self) -> set[str]:
+        """The holes with arguments that stand in another's argument."""
+        nested = (each for call in holes_in(self.skeleton) for each in holes_in(call)[1:])
+        return {each.func.name for each in nested if each.func and each.children}
+
+    def name_of(self, key: Key) -> str:
+        hole, index = key
+        if hole is None:
+            return self.weight_names[index]
+        name = f"{hole}_{index}"
+        while name in self.weight_names:
+            name += "_"
+        return name
+
     def argument_with(self, column: int) -> tuple[str, int] | None:
         """A hole, and the position of an argument of it that holds this column."""
         places = (

@@ -6,6 +6,7 @@ import numpy as np
 
 from skevo.estimators.sampling import Sampler
 from skevo.estimators.structured.ranking import Ranking, predictions
+from skevo.estimators.structured.redundancy import open_skeleton
 from skevo.estimators.structured.scoring import NEGLIGIBLE_NATS
 from skevo.expression.skeleton import holes_in
 from skevo.expression.vertex import index_of
@@ -31,7 +32,7 @@ class Turn:
         if ranking.template.is_bare:
             data = replace(data, X=data.X[:, [*map(index_of, self.arguments)]])
         else:
-            self.skeleton = self.parts.joined(left_open=hole)[0]
+            self.skeleton = open_skeleton(self.parts, hole, ranking.complete.sample)
         self.data, sample = data, data[:SAMPLE_ROWS]
         self.sampler = Sampler(sample if self.skeleton else data, self._constraints)
         self.problem = replace(

@@ -29,7 +29,8 @@ class LevelEffects:
         The standard deviation of each weight among levels.
     factors
         For each level, the matrix that takes standard normal draws to the errors of its deviations:
-        first the draws of the typical weights' covariance factor, and then the level's own.
+        those of the typical weights' covariance factor, any that all levels share, and last one of
+        the level's own for each weight.
     """
 
     column: int
@@ -84,10 +85,11 @@ def spread_by_errors(
     jacobian: Floats, X: Floats, factor: Floats, effects: Sequence[LevelEffects]
 ) -> Floats:
     """The standard deviation of each row's value, given its derivatives by the weights."""
-    shared, own, k = factor.T @ jacobian, [], len(factor)
+    shared, own = factor.T @ jacobian, []
     for each in effects:
         assert each.factors is not None
         parts = np.einsum("in,nij->jn", jacobian[[*each.weights]], each.factors[each.codes(X)])
-        shared += parts[:k]
-        own.append(parts[k:])
+        n_shared = len(parts) - len(each.weights)
+        shared = np.pad(shared, [(0, n_shared - len(shared)), (0, 0)]) + parts[:n_shared]
+        own.append(parts[n_shared:])
     return np.hypot.reduce(np.vstack([shared, *own]), axis=0, initial=0.0)

@@ -102,7 +102,7 @@ class _MixedModel:
         self.tree, self.effects, self.data, self.likelihood = tree, list(effects), data, likelihood
         self.program = assemble(with_deviations(tree, pairs_in(effects), data.X.shape[1]))
         self.codes = [each.codes(data.X) for each in effects]
-        self.members = memberships(self.codes[0], len(effects[0].deviations))
+        self.members = _memberships(self.codes[0], len(effects[0].deviations))
         self.values = self._values(self.effects)
         self.loss = total_loss(data, likelihood, self.values[-1])
         if self.loss == math.inf:
@@ -226,14 +226,13 @@ class _MixedModel:
         solution = factor @ whole.explained
 
         deviations = [gains[:, :, -1] - gains[:, :, :-1] @ solution]
-        errors = -gains[:, :, :-1] @ factor
-        factors = [_compact(errors[:, :, m:], np.concatenate([errors[:, :, :m], own_factors], 2))]
+        draws = np.roll(factor, k, axis=1)  # those of the typical weights first
+        factors = [np.concatenate([-gains[:, :, :-1] @ draws, own_factors], axis=2)]
         start = 0
         for each in self.effects[1:]:
             shape, rows = each.deviations.shape, slice(start, start + each.deviations.size)
-            errors = factor[rows].reshape(*shape, -1)
             deviations.append(solution[rows].reshape(shape))
-            factors.append(_compact(errors[:, :, m:], errors[:, :, :m]))
+            factors.append(np.pad(draws[rows], [(0, 0), (0, shape[1])]).reshape(*shape, -1))
             start = rows.stop
         pivots = np.r_[
             np.einsum("lii->li", roots).ravel(), (np.diag(whole.triangle) * whole.lengths)[:m]
@@ -248,7 +247,7 @@ class _MixedModel:
         )
 
 
-def memberships(codes: Indexes, n_levels: int) -> csr_array:
+def _memberships(codes: Indexes, n_levels: int) -> csr_array:
     """The matrix that sums rows by level."""
     n = len(codes)
     return csr_array((np.ones(n), (codes % n_levels, np.arange(n))), shape=(n_levels, n))
@@ -259,8 +258,3 @@ def _by_level(slopes: Floats, codes: Indexes, n_levels: int) -> Floats:
     columns = np.zeros((len(codes), n_levels, slopes.shape[1]))
     columns[np.arange(len(codes)), codes] = slopes
     return columns.reshape(len(codes), -1)
-
-
-def _compact(shared: Floats, own: Floats) -> Floats:
-    """Side by side, with each level's own factor made square."""
-    return np.concatenate([shared, np.linalg.qr(own.swapaxes(1, 2)).R.swapaxes(1, 2)], axis=2)

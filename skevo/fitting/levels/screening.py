@@ -49,5 +49,7 @@ def ranked_pairs(
 
 def _projection(vector: Floats, direction: Floats, codes: Indexes) -> Floats:
     """Within each level."""
-    slopes = np.bincount(codes, vector * direction) / np.bincount(codes, direction**2)
-    return np.nan_to_num(slopes, posinf=0, neginf=0)[codes] * direction
+    squares = np.bincount(codes, direction**2)
+    return (np.bincount(codes, vector * direction) / np.where(squares, squares, 1))[
+        codes
+    ] * direction

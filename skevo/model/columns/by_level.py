@@ -50,7 +50,9 @@ def level_errors(record: Record, factor: Floats) -> ByLevel:
     tables = []
     for each in record.effects:
         assert each.factors is not None
-        typical = np.pad(factor[[*each.weights]], [(0, 0), (0, len(each.weights))])
+        typical = np.pad(
+            factor[[*each.weights]], [(0, 0), (0, each.factors.shape[2] - len(factor))]
+        )
         tables.append(np.hypot.reduce(each.factors + typical, axis=2))
     return _named(record, tables)
 

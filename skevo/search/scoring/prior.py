@@ -34,7 +34,12 @@ CLAIM = 5.3
 PER_DIGIT = 1.5  # nats for each factor of e in a numerator or denominator
 IRRATIONAL = 1.9  # nats for which of the pool's constants it is, and as many for a power of it
 NO_RELATION = 2.0  # nats, a little less than a line's; nobody publishes that y depends on nothing
+# Among many columns a formula has countless near equals, of which a search meets a few. So beyond
+# the cost of two plain terms, this share of a formula's cost is waived.
+NEAR_EQUALS = 0.4
 IMPLIED_POWER = 1.5  # nats saved, beside the choice of column, by a power that the units demand
+
+WIDE = 3  # columns
 
 _YES_OR_NO = ("yes", "no")
 _FUNCTIONS = ("exp", "log", "wave", "tanh")
@@ -130,7 +135,7 @@ class Derivation:
 
 
 def width(n_columns: int) -> Choice:
-    return "width", "", str(min(n_columns, 3))
+    return "width", "", str(min(n_columns, WIDE))
 
 
 def _kind(base: Base) -> str:
@@ -220,7 +225,10 @@ class Prior:
         if self.units:  # So a dimensionless group costs little more than one column.
             saved = math.log(len(derivation.columns) or 1) + IMPLIED_POWER
             cost -= saved * len(implied_powers(formula, self.units))
-        return cost + derivation.nats + PER_COMPLEXITY * formula.complexity
+        cost += derivation.nats + PER_COMPLEXITY * formula.complexity
+        if self.n_inputs >= WIDE:
+            cost -= NEAR_EQUALS * max(0, cost - 2 * (NO_RELATION + math.log(self.n_inputs)))
+        return cost
 
 
 def _either(costs: Iterable[float]) -> float:
