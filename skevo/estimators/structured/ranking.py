@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from skevo.estimators.structured.scoring import Model, ModelScorer, Proposal
+from skevo.estimators.structured.scoring import Model, ModelScorer, Proposal, by_merit
 from skevo.estimators.structured.structure import Structure
 from skevo.estimators.structured.template import WHOLE, Parts
 from skevo.expression.compiling import assemble
@@ -79,7 +79,7 @@ class Ranking:
     @property
     def best_parts(self) -> Parts:
         """Those of the best model that fills the template, even if it is refused as it stands."""
-        best = min(self.models.values(), key=attrgetter("score", "log_loss"), default=None)
+        best = min(self.models.values(), key=by_merit, default=None)
         return (best and best.parts) or self.start
 
     def candidates(self) -> list[Model]:
@@ -100,9 +100,7 @@ class Ranking:
                 key = to_normal_form(proposal.written.tree).shape, proposal.written.name
                 known = self.models.get(key)
                 if found := self.scorer.best(proposal):
-                    self.models[key] = min(
-                        found, known or found, key=attrgetter("score", "log_loss")
-                    )
+                    self.models[key] = min(found, known or found, key=by_merit)
             if is_late():
                 return
 

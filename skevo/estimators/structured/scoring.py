@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,14 +78,17 @@ class ModelScorer:
 
     def best(self, proposal: Proposal) -> Model | None:
         """Add the pair that gains most, for as long as one gains; then drop any that now loses."""
-        best = self.scored(proposal, proposal.fixed)
-        while best and (wider := self._widened(best)):
-            best = wider
-        for pair in best.varying[:] if best and len(best.varying) > 1 else ():
-            assert best
+        best = last = self.scored(proposal, proposal.fixed)
+        if best is None:
+            return None
+        # One step may lose, since two columns can each hide what the other explains.
+        while last and len(last.varying) < len(best.varying) + 2:
+            last = self._widened(last)
+            best = min(best, last or best, key=by_merit)
+        for pair in best.varying if len(best.varying) > 1 else ():
             if pair not in proposal.fixed:
                 fewer = self.scored(proposal, [each for each in best.varying if each != pair], best)
-                best = fewer if fewer and fewer.score < best.score else best
+                best = min(best, fewer or best, key=by_merit)
         return best
 
     def scored(
@@ -197,10 +199,7 @@ class ModelScorer:
             for nats, pair in ranked[:MOST_TRIED]
             if demanded or nats > SPREAD_NATS / 2
         )
-        best = min(filter(None, trials), key=attrgetter("score", "log_loss"), default=None)
-        # A formula that is refused as it stands may only be so because it must suit all levels.
-        is_gain = best and (best.score, best.log_loss) < (model.score, model.log_loss)
-        return best if demanded or is_gain else None
+        return min(filter(None, trials), key=by_merit, default=None)
 
     def _evidence(
         self, record: Record, mixed: MixedFit | None, written: Written
@@ -238,6 +237,11 @@ class ModelScorer:
             raise ArithmeticError("The formula is undefined at a value that fills a gap.")
         least = (LEAST_MISFIT * likelihood.spread(rows) ** 2) ** (likelihood.degree / 2)
         return math.sqrt(max(gapped / max(whole, least), 1))
+
+
+def by_merit(model: Model) -> tuple[float, float]:
+    """Refused models go by their fit, since a small change may yet get one allowed."""
+    return model.score, model.log_loss
 
 
 def as_fit(tree: FormulaVertex, misfit: float) -> Fit:
