@@ -19,6 +19,8 @@ CHAIN = [
     *("search", "model", "fitting", "expression.io", "expression", "kernels", "utils", None),
 ]
 RESTS_ON = dict(pairwise(CHAIN)) | {"plotting": "model", "annealing": "utils", "grid": "utils"}
+# The annealer shares the likelihoods where it fits a model, and only there.
+EXCEPTIONS = {("skevo.annealing.fitting.loss", "skevo.fitting.likelihoods")}
 MOST_MODULES = 16  # in one folder
 
 
@@ -66,6 +68,7 @@ def test_a_layer_imports_only_what_lies_below_it(layer):
         for module in FILES
         for imported in IMPORTS[module]
         if layer_of(module) == layer and layer_of(imported) not in within_reach(layer)
+        if (module, imported) not in EXCEPTIONS
     ]
     assert not upward
 

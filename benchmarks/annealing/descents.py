@@ -11,14 +11,15 @@ from scipy import optimize
 import skevo
 from benchmarks.annealing import nist, science
 from benchmarks.annealing.methods import CountedFunction, Finished
-from skevo.annealing.fitting.loss import make_loss, weigh_rows
+from skevo.annealing.fitting.loss import make_loss
+from skevo.annealing.fitting.rows import weigh_rows
 from skevo.annealing.local.bfgs import descend_bfgs
 from skevo.annealing.local.lbfgsb import descend_lbfgsb
 from skevo.annealing.local.levenberg_marquardt import descend_levenberg_marquardt
 from skevo.annealing.portfolio import Plan
 from skevo.annealing.problem.function import Function
 from skevo.annealing.problem.variables import Variables
-from skevo.annealing.running.engine import Calling, Engine, Problem
+from skevo.annealing.running.engine import Calling, Engine, Task
 from skevo.annealing.running.journal import Journal
 from skevo.annealing.settings import Settings
 
@@ -32,7 +33,7 @@ def descend(descent, function, start, bounds, jac=None):
     settings = Settings.of(skevo.AnnealingMinimizer(maxfun=BUDGET))
     plan = Plan(descent, is_fit=True, is_local=True)
     variables = Variables(start, bounds, None)
-    engine = Engine(Problem(settings, 0, variables, (), jac and function, plan=plan), Journal())
+    engine = Engine(Task(settings, 0, variables, (), jac and function, plan=plan), Journal())
     engine.call(function, Calling())
     return engine.result
 
@@ -81,7 +82,11 @@ def by_residuals(method, options, case, instance):
         else:
             tight = dict.fromkeys(("ftol", "xtol", "gtol"), 1e-15)
             found = optimize.least_squares(
-                loss.residuals, start, bounds=np.transpose(bounds), x_scale="jac", **tight
+                lambda params: loss.measure(params)[1],
+                start,
+                bounds=np.transpose(bounds),
+                x_scale="jac",
+                **tight,
             ).x
     return np.sum((model(X, *found) - y) ** 2) <= least * (1 + nist.TOLERANCE), next(calls)
 

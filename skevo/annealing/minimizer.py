@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,14 +14,16 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skevo.annealing.fitting import models
-from skevo.annealing.fitting.fitter import Fitter
-from skevo.annealing.fitting.loss import weigh_rows
+from skevo.annealing.fitting.rows import weigh_rows
 from skevo.annealing.problem.function import Function
 from skevo.annealing.problem.variables import Array
-from skevo.annealing.running.engine import Calling, Problem, pose
+from skevo.annealing.running.engine import Calling, Task, pose
 from skevo.annealing.running.run import AnnealingRun
 from skevo.annealing.settings import Settings
 from skevo.utils.seeding import RandomStateLike, draw_seed
+
+if TYPE_CHECKING:
+    from skevo.annealing.fitting.fitter import Fitter
 
 SCIPY_OPTION_NAMES = {
     "maxiter": "max_iter",
@@ -209,8 +211,8 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
             and ``maxcv`` with constraints.
         """
         function = Function(fun, args, jac)
-        problem = self._pose(x0, bounds, integrality, constraints, function, sign=1)
-        return self._complete(AnnealingRun(problem), function, callback)
+        task = self._pose(x0, bounds, integrality, constraints, function, sign=1)
+        return self._complete(AnnealingRun(task), function, callback)
 
     def maximize(
         self,
@@ -230,8 +232,8 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         all have the objective's own sign.
         """
         function = Function(fun, args, jac)
-        problem = self._pose(x0, bounds, integrality, constraints, function, sign=-1)
-        return self._complete(AnnealingRun(problem), function, callback)
+        task = self._pose(x0, bounds, integrality, constraints, function, sign=-1)
+        return self._complete(AnnealingRun(task), function, callback)
 
     def start(
         self,
@@ -316,6 +318,9 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         self : AnnealingMinimizer
             The fitted estimator.
         """
+        # The likelihoods bring in Numba and SymPy, which `minimize` can do without.
+        from skevo.annealing.fitting.fitter import Fitter
+
         inputs, targets = validate_data(
             self, X, y, dtype=np.float64, order="C", y_numeric=True, multi_output=True
         )
@@ -369,7 +374,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         constraints: Any,
         function: Function | None,
         sign: int,
-    ) -> Problem:
+    ) -> Task:
         bounds = self.bounds if bounds is None else bounds
         seed = draw_seed(self.random_state)
         return pose(Settings.of(self), seed, x0, bounds, integrality, constraints, function, sign)
@@ -384,7 +389,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
             self.interrupted_run_ = run
             raise
 
-    def _keep_fit(self, fitter: Fitter) -> None:
+    def _keep_fit(self, fitter: "Fitter") -> None:
         self.result_, self.covariance_ = fitter.result, fitter.covariance
         self.params_, self.n_iter_ = self.result_.x.copy(), self.result_.nit
         self.standard_errors_ = np.sqrt(self.covariance_.diagonal())

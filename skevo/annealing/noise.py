@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -27,7 +27,7 @@ class Race:
     """
 
     def __init__(self, search: Search) -> None:
-        self._search, self._objective = search, search.objective
+        self._search, self._landscape = search, search.landscape
         self._checked = math.inf
         self._energies = np.empty(0)
         self._support = 0
@@ -39,42 +39,42 @@ class Race:
 
     def detect_noise(self) -> None:
         """Evaluate the best point again, if it is far better than the last one checked."""
-        objective, tally = self._objective, self._search.tally
-        best, x = objective.best, tally.best_x
+        landscape, tally = self._landscape, self._search.tally
+        best, x = landscape.best, tally.best_x
         is_due = self._search.is_worth_having(self._checked - best.energy)
-        if objective.is_noisy or not is_due or not tally.is_feasible(best.energy):
+        if landscape.is_noisy or not is_due or not tally.is_feasible(best.energy):
             return
         if tally.budget.seconds_left <= 0:
             return
         self._checked = best.energy
-        (again,) = objective.repeat(x)
+        (again,) = landscape.repeat(x)
         if REORDERED_SUM * abs(best.energy) < abs(again - best.energy) < math.inf:
-            objective.is_noisy, self._search.must_converge = True, False
+            landscape.is_noisy, self._search.must_converge = True, False
             self._crown(x, np.array([best.energy, again]))
-            self._crown(x, np.append(again, objective.repeat(x, FIRST_REPEATS - 1)))
+            self._crown(x, np.append(again, landscape.repeat(x, FIRST_REPEATS - 1)))
 
-    def challenge(self, candidate: Candidate, support: int = 0) -> None:
+    def challenge(self, candidate: Evaluation, support: int = 0) -> None:
         """Race `candidate` against the incumbent.
 
         `support` counts the evaluations averaged into its position. Those say more than a race
         can, so where the race is undecided the point with more support wins.
         """
-        objective, tally = self._objective, self._search.tally
-        is_promising = candidate.energy < objective.best.energy + SIGNIFICANT * self.noise
+        landscape, tally = self._landscape, self._search.tally
+        is_promising = candidate.energy < landscape.best.energy + SIGNIFICANT * self.noise
         if not (is_promising or (support > self._support and tally.is_feasible(candidate.energy))):
             return
-        x = objective.space.decode(candidate.point[None])[0]
+        x = landscape.space.decode(candidate.point[None])[0]
         if tally.calls_left <= FIRST_REPEATS or np.array_equal(x, tally.best_x):
             return
-        energies, spare = objective.repeat(x, FIRST_REPEATS), RACE_SHARE * tally.nfev
+        energies, spare = landscape.repeat(x, FIRST_REPEATS), RACE_SHARE * tally.nfev
         while abs(lead := _lead(energies, self._energies)) < SIGNIFICANT:
             count = min(len(energies), len(self._energies))
             if count > spare or count >= tally.calls_left:
                 break
             if len(energies) == count:
-                energies = np.append(energies, objective.repeat(x, count))
+                energies = np.append(energies, landscape.repeat(x, count))
             else:
-                more = objective.repeat(tally.best_x, count)
+                more = landscape.repeat(tally.best_x, count)
                 self._crown(tally.best_x, np.append(self._energies, more))
         # Support counts only against a small lead: a short race may leave a large one undecided.
         handicap = TIE * np.sign(support - self._support)
@@ -83,9 +83,9 @@ class Race:
             self._crown(x, energies)
 
     def _crown(self, x: Array, energies: Array) -> None:
-        objective, tally = self._objective, self._search.tally
+        landscape, tally = self._landscape, self._search.tally
         self._energies, mean = energies, _mean(energies)
-        objective.set_best(Candidate(objective.space.encode(x), mean), x, tally.sign * mean)
+        landscape.set_best(Evaluation(landscape.space.encode(x), mean), x, tally.sign * mean)
         tally.check_limits()
 
 

@@ -21,13 +21,13 @@ from skevo.annealing.local import trust_region
 from skevo.annealing.local.bfgs import descend_bfgs
 from skevo.annealing.local.lbfgsb import descend_lbfgsb
 from skevo.annealing.noise import Race
-from skevo.annealing.problem.objective import Candidate
-from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.landscape import Evaluation
+from skevo.annealing.problem.space import PointSpace
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 from skevo.annealing.settings import Settings
 
-Descend = Callable[[Search, Candidate], Candidate]
+Descend = Callable[[Search, Evaluation], Evaluation]
 Stage = Callable[["Portfolio"], None]
 
 # The share of its evaluations that a reheat is charged if it finds a new best. A larger discount
@@ -89,7 +89,7 @@ class Portfolio:
 
     def __init__(self, search: Search, settings: Settings, plan: Plan) -> None:
         self._search, self._settings, self._plan = search, settings, plan
-        self._objective, self._tally, self._rng = search.objective, search.tally, search.rng
+        self._landscape, self._tally, self._rng = search.landscape, search.tally, search.rng
         self._dim = search.space.dim
         self._race = Race(search)
         self._hopper = BasinHopping(search, self._finish)
@@ -99,11 +99,11 @@ class Portfolio:
         self._is_plain = not (settings.polish or settings.reheat)
         self._descends = search.must_converge = settings.polish and search.space.continuous.size > 0
         self._is_short = (
-            self._tally.calls_left <= SHORT_BUDGET * self._dim and not search.objective.has_gradient
+            self._tally.calls_left <= SHORT_BUDGET * self._dim and not search.landscape.has_gradient
         )
 
     @property
-    def _space(self) -> Space:
+    def _space(self) -> PointSpace:
         return self._search.space
 
     def run(self) -> None:
@@ -114,7 +114,7 @@ class Portfolio:
         if not self._dim:
             return
         self._detect_noise()
-        has_gradient = self._objective.has_gradient and self._descends
+        has_gradient = self._landscape.has_gradient and self._descends
         if linear.variables.x0 is not None or has_gradient or self._is_short:
             self._finish(start)
         if self._plan.is_local:
@@ -133,14 +133,14 @@ class Portfolio:
             self._reheat()
 
     def scan(self) -> None:
-        start = self._objective.best
+        start = self._landscape.best
         found = scan_axes(self._search, start, self._rounds)
         self._rounds = min(self._rounds + MORE_ROUNDS, MOST_ROUNDS)
         if found.energy < start.energy:
             self._finish(found)
 
     def walk(self) -> None:
-        self._finish(walk(self._search, self._objective.best, self._settings))
+        self._finish(walk(self._search, self._landscape.best, self._settings))
 
     def wide_population(self) -> None:
         size = (
@@ -151,30 +151,30 @@ class Portfolio:
 
     def narrow_population(self) -> None:
         size = self._population_size(NARROW_POPULATION)
-        self._evolve(self._objective.best.point, self._log_uniform(*NARROW_SIGMAS), size)
+        self._evolve(self._landscape.best.point, self._log_uniform(*NARROW_SIGMAS), size)
 
     def hop(self) -> None:
         sigma = np.maximum(self._log_uniform(*HOP_SIGMAS), self._space.grain / 2)
-        point = self._objective.best.point + sigma * self._rng.standard_normal(self._dim)
-        self._finish(self._objective.evaluate(self._space.reflect(point)))
+        point = self._landscape.best.point + sigma * self._rng.standard_normal(self._dim)
+        self._finish(self._landscape.evaluate(self._space.reflect(point)))
 
     def hop_basins(self) -> None:
         self._hopper.hop()
 
     def restart(self) -> None:
         draws = self._dim if self._is_short else RESTART_DRAWS
-        self._finish(self._objective.best_of(self._space.sample(self._rng, draws)))
+        self._finish(self._landscape.best_of(self._space.sample(self._rng, draws)))
 
-    def _start(self) -> Candidate:
+    def _start(self) -> Evaluation:
         x0 = self._space.variables.x0
         if x0 is None:
             part = SHORT_START_PART if self._is_short and self._descends else 1.0
-            self._objective.evaluate(self._central_point(part))
+            self._landscape.evaluate(self._central_point(part))
         else:
-            self._objective.change_space(self._space)
-            self._objective.repeat(x0)
-        self._search.accept(self._objective.best.energy)
-        return self._objective.best
+            self._landscape.change_space(self._space)
+            self._landscape.repeat(x0)
+        self._search.accept(self._landscape.best.energy)
+        return self._landscape.best
 
     def _cool(self) -> None:
         if self._settings.polish:
@@ -197,8 +197,8 @@ class Portfolio:
 
     def _search_axes(self) -> None:
         self._finish(follow_trend(self._search))
-        if self._objective.is_noisy:
-            self._evolve(self._objective.best.point, NOISY_SIGMA, default_size(self._dim))
+        if self._landscape.is_noisy:
+            self._evolve(self._landscape.best.point, NOISY_SIGMA, default_size(self._dim))
         for _ in range(FIRST_SCANS):
             if not self._pays(Portfolio.scan):
                 break
@@ -227,18 +227,18 @@ class Portfolio:
     def _shares(self) -> Mapping[Stage, float]:
         if not self._descends:
             return {stage: SHARES[stage] for stage in NEED_NO_DESCENT}
-        if self._objective.is_noisy:
+        if self._landscape.is_noisy:
             return NOISY_SHARES
         if self._plan.descend is not None or self._plan.is_fit or self._is_short:
             return STRONG_DESCENT_SHARES
-        return GRADIENT_SHARES if self._objective.has_gradient else SHARES
+        return GRADIENT_SHARES if self._landscape.has_gradient else SHARES
 
     def _use_scale(self, is_log: bool) -> bool:
         """Change the space. False if it stays linear, as no variable has use for a logarithm."""
         linear = self._search.linear_space
         space = linear.logarithmic(self._tally.best_x, self._plan.is_fit) if is_log else linear
         if (space or linear) is not self._space:
-            self._objective.change_space(space or linear)
+            self._landscape.change_space(space or linear)
         return space is not None
 
     def _pays(self, stage: Stage) -> bool:
@@ -251,40 +251,40 @@ class Portfolio:
 
     def _evolve(self, center: Array, sigma: float, size: int) -> None:
         # Mirrored members shrink sigma sooner, which under noise is too soon.
-        distribution = Distribution(center, sigma, size, mirrored=not self._objective.is_noisy)
-        if self._objective.is_noisy:
+        distribution = Distribution(center, sigma, size, mirrored=not self._landscape.is_noisy)
+        if self._landscape.is_noisy:
             run_noisy_cma_es(self._search, distribution, self._race)
-            self._space.relax_margins(self._objective.best.point)
+            self._space.relax_margins(self._landscape.best.point)
         else:
             self._finish(run_cma_es(self._search, distribution))
 
-    def _finish(self, found: Candidate) -> Candidate:
+    def _finish(self, found: Evaluation) -> Evaluation:
         """End a stage: descend from what it found, and on towards any bound that is in the way."""
-        objective = self._objective
+        landscape = self._landscape
         found = self._descend(found)
-        if objective.is_noisy:
+        if landscape.is_noisy:
             self._race.challenge(found)
-            self._space.relax_margins(objective.best.point)
+            self._space.relax_margins(landscape.best.point)
             return found
-        if objective.best.energy < found.energy and not self._search.has_converged():
-            self._descend(objective.best)  # The stage passed a better point than it ended on.
-        while self._space.relax_margins(objective.best.point):
-            self._descend(objective.best)
+        if landscape.best.energy < found.energy and not self._search.has_converged():
+            self._descend(landscape.best)  # The stage passed a better point than it ended on.
+        while self._space.relax_margins(landscape.best.point):
+            self._descend(landscape.best)
         self._search.note_convergence()
         self._detect_noise()
         return found
 
-    def _descend(self, start: Candidate) -> Candidate:
-        search, objective = self._search, self._objective
+    def _descend(self, start: Evaluation) -> Evaluation:
+        search, landscape = self._search, self._landscape
         if not self._descends or start.energy == math.inf:
             return start
         if self._plan.descend is not None:
             return self._plan.descend(search, start)
-        if objective.has_gradient:
+        if landscape.has_gradient:
             return descend_lbfgsb(search, start)
-        if self._dim <= trust_region.MOST_VARIABLES and (objective.is_noisy or self._is_short):
+        if self._dim <= trust_region.MOST_VARIABLES and (landscape.is_noisy or self._is_short):
             return trust_region.descend_trust_region(search, start, self._race.noise)
-        return start if objective.is_noisy else descend_bfgs(search, start)
+        return start if landscape.is_noisy else descend_bfgs(search, start)
 
     def _detect_noise(self) -> None:
         if not (self._is_plain or self._plan.is_fit):

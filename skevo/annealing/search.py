@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.optimize import OptimizeResult
 
-from skevo.annealing.monitor import Monitor
-from skevo.annealing.problem.objective import Objective
-from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.landscape import Landscape
+from skevo.annealing.problem.space import PointSpace
 from skevo.annealing.problem.variables import Array
+from skevo.annealing.tracker import Tracker
 from skevo.utils.budget import StopReason
 from skevo.utils.progress import Report
 
@@ -22,26 +22,26 @@ CONVERGED_WITHIN = 1e-6
 LIMITS = (StopReason.WORK, StopReason.MAX_ITER, StopReason.MAX_TIME)
 
 
-class Search(Monitor):
-    """A monitor with an objective over a space, and the generator that the stages draw from."""
+class Search(Tracker):
+    """A tracker with a landscape, and the generator that the stages draw from."""
 
     def __init__(
         self,
-        objective: Objective,
+        landscape: Landscape,
         rng: np.random.Generator,
         report: Report,
         callback: Callable[..., Any] | None,
         tol: float,
     ) -> None:
-        super().__init__(objective.tally, report, callback, tol)
-        self.objective, self.rng = objective, rng
-        self.linear_space = objective.space
+        super().__init__(landscape.tally, report, callback, tol)
+        self.landscape, self.rng = landscape, rng
+        self.linear_space = landscape.space
         self.must_converge = False  # Whether the run has descents, which success waits for.
         self._converged: tuple[float, Array | None] = (math.inf, None)
 
     @property
-    def space(self) -> Space:
-        return self.objective.space
+    def space(self) -> PointSpace:
+        return self.landscape.space
 
     def note_convergence(self) -> None:
         """A descent has ended of its own accord at the best point."""
@@ -55,21 +55,21 @@ class Search(Monitor):
         )
 
     def _distance(self, x: Array) -> float:
-        return abs(self.space.encode(x) - self.objective.best.point).max(initial=0)
+        return abs(self.space.encode(x) - self.landscape.best.point).max(initial=0)
 
     def _is_elsewhere(self, x: Array) -> bool:
         return self._distance(x) > SAME_MINIMUM
 
     def _reported(self) -> tuple[Array, float]:
-        return self.objective.reported()
+        return self.landscape.reported()
 
     def _details(self, x: Array) -> dict[str, Any]:
-        objective = self.objective
-        details: dict[str, Any] = {"noisy": objective.is_noisy}
-        if objective.has_gradient:
-            details["njev"] = objective.njev
-        if objective.constraints is not None and self.tally.nfev:
-            details["maxcv"] = objective.constraints.largest_violation(x)
+        landscape = self.landscape
+        details: dict[str, Any] = {"noisy": landscape.is_noisy}
+        if landscape.has_gradient:
+            details["njev"] = landscape.njev
+        if landscape.constraints is not None and self.tally.nfev:
+            details["maxcv"] = landscape.constraints.largest_violation(x)
         return details
 
     def _verdict(self, reason: StopReason, result: OptimizeResult) -> tuple[int, str]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.grid.board import Board, colors_at, colors_present, neighbor_steps, paint, tally
+from skevo.grid.board import Board, colors_at, colors_present, count_colors, neighbor_steps, paint
 from skevo.grid.fitness import neighbors_with, recolor
 from skevo.grid.randomness import below, random_bits, uniform
 from skevo.utils.compiling import kernel
@@ -98,7 +98,7 @@ def anneal_borders(
     """Shorten the borders among `cells`. Return the gain in score, and the work."""
     scale = 1.0 if board.diagonals else SCALE_WITHOUT_DIAGONALS
     best = colors_at(canvas, cells)
-    counts = tally(best, len(board.counts) + 1)
+    counts = count_colors(best, len(board.counts) + 1)
     colors = colors_present(counts)
     ledger = Ledger(counts, np.zeros(len(counts), np.int64), np.zeros(len(counts)))
     border, n_border = _list_all(board, cells), len(cells)

@@ -31,14 +31,14 @@ OFFERS = 8
 class Quota(NamedTuple):
     """The most even spread of each colour, over the rows and over the columns.
 
-    Here and in `Tally`, colours have a last entry that `EMPTY` indexes.
+    Here and in `Spread`, colours have a last entry that `EMPTY` indexes.
     """
 
     level: np.ndarray  # What every line with room holds; some hold one more.
     pairs: np.ndarray  # The pairs in lines that this makes, apart from those among pins.
 
 
-class Tally(NamedTuple):
+class Spread(NamedTuple):
     """The spread of each colour on one canvas."""
 
     counts: np.ndarray  # For each colour and line.
@@ -94,36 +94,36 @@ def _count_pins(board: Board) -> np.ndarray:
 
 
 @kernel(inline="always")
-def _count(tally: Tally, lines: tuple[int, int], color: int, step: int) -> int:
+def _count(spread: Spread, lines: tuple[int, int], color: int, step: int) -> int:
     """Add a cell to its two lines, or with a `step` of -1 remove it. Return the change in pairs."""
     total = 0
     if color != EMPTY:
         for axis in range(2):
-            change = step * tally.counts[color, lines[axis]] + (step < 0)
-            tally.counts[color, lines[axis]] += step
-            tally.imbalance[color, axis] += change
+            change = step * spread.counts[color, lines[axis]] + (step < 0)
+            spread.counts[color, lines[axis]] += step
+            spread.imbalance[color, axis] += change
             total += change
     return total
 
 
 @kernel()
-def _take_tally(board: Board, quota: Quota, genes: np.ndarray) -> tuple[Tally, int]:
-    """The tally of `genes`, and their imbalance."""
-    tally = Tally(_count_pins(board), np.zeros(quota.pairs.shape, np.int64))
+def _measure_spread(board: Board, quota: Quota, genes: np.ndarray) -> tuple[Spread, int]:
+    """The spread of `genes`, and their imbalance."""
+    spread = Spread(_count_pins(board), np.zeros(quota.pairs.shape, np.int64))
     imbalance = 0
     for color in range(len(board.counts)):
         for axis in range(2):
-            tally.imbalance[color, axis] = -quota.pairs[color, axis]
+            spread.imbalance[color, axis] = -quota.pairs[color, axis]
             imbalance -= quota.pairs[color, axis]
     for index, cell in enumerate(board.free):
-        imbalance += _count(tally, _lines_of(board, cell), genes[index], 1)
-    return tally, imbalance
+        imbalance += _count(spread, _lines_of(board, cell), genes[index], 1)
+    return spread, imbalance
 
 
 def measure_imbalances(board: Board, quota: Quota | None, population: np.ndarray) -> np.ndarray:
     if quota is None:
         return np.zeros(len(population), np.int64)
-    return np.array([_take_tally(board, quota, genes)[1] for genes in population])
+    return np.array([_measure_spread(board, quota, genes)[1] for genes in population])
 
 
 @kernel()
@@ -137,13 +137,13 @@ def balance(
     stream = new_stream(seed)
     canvas = board.blank.copy()
     paint(canvas, board.free, genes)
-    tally, imbalance = _take_tally(board, quota, genes)
+    spread, imbalance = _measure_spread(board, quota, genes)
     best, best_gain, best_imbalance = genes, 0, imbalance
     start = uniform(stream)
     gain, work, max_work = 0, 0, work_for(genes)
     while work < max_work:
         temperature = between(TEMPERATURES, start + (1 - start) * work / max_work)
-        gained, change, n_offers = _sweep(board, quota, canvas, tally, temperature, stream)
+        gained, change, n_offers = _sweep(board, quota, canvas, spread, temperature, stream)
         gain += gained
         imbalance += change
         if gain > best_gain or (gain == best_gain and imbalance <= best_imbalance):
@@ -159,7 +159,7 @@ def _sweep(
     board: Board,
     quota: Quota,
     canvas: np.ndarray,
-    tally: Tally,
+    spread: Spread,
     temperature: float,
     stream: np.ndarray,
 ) -> tuple[int, int, int]:
@@ -169,7 +169,7 @@ def _sweep(
     """
     stride, diagonals, free, is_free = board.stride, board.diagonals, board.free, board.is_free
     height, width = grid_shape(board)
-    counts, imbalance = tally
+    counts, imbalance = spread
     level = quota.level
     gain = total_change = n_offers = 0
     for cell in free:
@@ -195,8 +195,8 @@ def _sweep(
             loss = recolor(canvas, cell, other, stride, diagonals)
             loss += recolor(canvas, partner, own, stride, diagonals)
             if accepts(NEIGHBOR_COST * loss + change, temperature, random_bits(stream)):
-                total_change += _count(tally, here, own, -1) + _count(tally, there, own, 1)
-                total_change += _count(tally, there, other, -1) + _count(tally, here, other, 1)
+                total_change += _count(spread, here, own, -1) + _count(spread, there, own, 1)
+                total_change += _count(spread, there, other, -1) + _count(spread, here, other, 1)
                 gain -= loss
                 break
             canvas[cell], canvas[partner] = own, other

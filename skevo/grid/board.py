@@ -120,7 +120,7 @@ def colors_at(canvas: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 
 @kernel()
-def tally(colors: np.ndarray, n_colors: int) -> np.ndarray:
+def count_colors(colors: np.ndarray, n_colors: int) -> np.ndarray:
     counts = np.zeros(n_colors, np.int64)
     for color in colors:
         counts[color] += 1

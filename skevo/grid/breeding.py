@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skevo.grid.board import EMPTY, tally
+from skevo.grid.board import EMPTY, count_colors
 from skevo.grid.randomness import below, new_stream, uniform
 from skevo.utils.compiling import kernel
 
@@ -75,7 +75,7 @@ def vary(
 @kernel()
 def adopt_tail(own: np.ndarray, other: np.ndarray, n_colors: int, tail: np.ndarray) -> None:
     """Fill `tail` with the `other` parent's, repaired to hold the colours of one's `own`."""
-    owed = tally(own, n_colors + 1)  # `EMPTY` indexes the last.
+    owed = count_colors(own, n_colors + 1)  # `EMPTY` indexes the last.
     for index, color in enumerate(other):
         tail[index] = color if owed[color] > 0 else GAP
         owed[color] -= 1

@@ -23,7 +23,7 @@ from skevo.grid.labels import (
     settle_shape,
 )
 from skevo.grid.result import GridResult
-from skevo.grid.search import Evolution, Map, Outcome, Settings, search, warm_up
+from skevo.grid.search import Evolution, EvolutionSettings, Map, Outcome, search, warm_up
 from skevo.utils.checks import check_choice
 from skevo.utils.progress import progress_bar
 from skevo.utils.seeding import RandomStateLike, draw_seed
@@ -350,9 +350,11 @@ class ColorGridGA(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 report(len(solved), describe_best)
         return solved
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> EvolutionSettings:
         check_choice(self.seed_per_row, "seed_per_row", (False, True))
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        return EvolutionSettings(
+            **{field.name: getattr(self, field.name) for field in fields(EvolutionSettings)}
+        )
 
     def _board(self, counts: Any, shape: Shape | None, pins: Pins) -> Board:
         check_choice(self.goal, "goal", ("group", "scatter"))

@@ -7,7 +7,7 @@ among the accidents of all the others.
 import numpy as np
 
 from skevo.grid.annealing import MAX_WORK, anneal_borders, anneal_swaps
-from skevo.grid.board import Board, colors_at, colors_present, grid_shape, paint, tally
+from skevo.grid.board import Board, colors_at, colors_present, count_colors, grid_shape, paint
 from skevo.grid.construction import cut_into_regions
 from skevo.grid.fitness import recolor
 from skevo.grid.randomness import below, new_stream, uniform
@@ -109,7 +109,7 @@ def _recut(
         found += is_pooled[canvas[cell]]
     pool = pool[:found]
     draft = np.empty_like(canvas)
-    counts = tally(colors_at(canvas, pool), len(board.counts))
+    counts = count_colors(colors_at(canvas, pool), len(board.counts))
     cut_into_regions(draft, pool, counts, board.stride, stream)
     gain = 0
     for cell in pool:

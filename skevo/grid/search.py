@@ -39,7 +39,7 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
-class Settings:
+class EvolutionSettings:
     """The parameters of `ColorGridGA` that steer one search, checked."""
 
     population_size: int
@@ -89,7 +89,9 @@ WORST = Merit(-math.inf, -math.inf)
 class Evolution:
     """A population on a board. `map_jobs` may spread the local search over threads."""
 
-    def __init__(self, board: Board, settings: Settings, seed: int, map_jobs: Map = map) -> None:
+    def __init__(
+        self, board: Board, settings: EvolutionSettings, seed: int, map_jobs: Map = map
+    ) -> None:
         if int(settings.population_size) * len(board.free) > MAX_GENES:
             raise ValueError(
                 f"population_size={settings.population_size} is too large for this grid: "

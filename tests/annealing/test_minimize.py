@@ -1,6 +1,8 @@
 """Budgets, bounds, awkward objectives and the quality of the search."""
 
 import signal
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -274,3 +276,11 @@ def test_only_verbose_shows_a_bar(capsys):
     bar = capsys.readouterr().err
     assert "300/300" in bar
     assert "best" in bar
+
+
+def test_minimizing_loads_neither_numba_nor_sympy():
+    program = (
+        "import sys, skevo; skevo.AnnealingMinimizer(maxfun=50).minimize(sum, bounds=[(0, 1)]);"
+        "print({'numba', 'sympy'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -8,7 +8,7 @@ from skevo import ColorGridGA
 from skevo.grid.balance import measure_imbalances
 from skevo.grid.board import EMPTY, build_board, sorted_genes, to_grid
 from skevo.grid.fitness import score_bound, score_population
-from skevo.grid.search import Evolution, Settings
+from skevo.grid.search import Evolution, EvolutionSettings
 from skevo.utils.budget import Budget
 
 PLAIN = {"init": "random", "local_search": False}
@@ -48,7 +48,7 @@ def test_every_individual_keeps_its_counts_and_pins_and_knows_its_score(seed, re
     board = build_board(
         counts, shape, pins, diagonals=neighbors == 8, scatter=scatter, move_spare=seed % 4 == 0
     )
-    settings = Settings(**random_settings(rng))
+    settings = EvolutionSettings(**random_settings(rng))
     evolution, budget = Evolution(board, settings, seed), Budget(None, None)
     evolution.populate(budget)
     best = -math.inf

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from skevo.annealing.discrete.states import copy_state
-from skevo.annealing.monitor import Monitor
 from skevo.annealing.problem.tally import Stop, Tally
+from skevo.annealing.tracker import Tracker
 from skevo.utils.budget import StopReason
 from skevo.utils.progress import Report
 
@@ -16,8 +16,8 @@ from skevo.utils.progress import Report
 DRIFT = 1e-5
 
 
-class Chain(Monitor):
-    """A monitor over discrete states, which are never changed once they have an energy."""
+class Chain(Tracker):
+    """A tracker of discrete states, which are never changed once they have an energy."""
 
     def __init__(
         self,

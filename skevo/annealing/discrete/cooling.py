@@ -13,8 +13,8 @@ import numpy as np
 from skevo.annealing.discrete.chain import Chain
 from skevo.annealing.discrete.neighbors import Neighborhood, UserNeighborhood
 from skevo.annealing.discrete.permutations import Permutations
-from skevo.annealing.monitor import PAYING_GAIN
 from skevo.annealing.settings import Settings
+from skevo.annealing.tracker import PAYING_GAIN
 
 # The share of neighbours accepted uphill falls by this factor over a cooling.
 ACCEPTANCE_FALL = 70

@@ -6,7 +6,7 @@ of Langerman, Seront and Bersini), and tries the vertex of a parabola through ea
 
 import numpy as np
 
-from skevo.annealing.problem.objective import Candidate, measure_along_axes
+from skevo.annealing.problem.landscape import Evaluation, measure_along_axes
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -21,22 +21,22 @@ LEAST_GAIN = 1e-5
 TREND_DRAWS = 5
 
 
-def follow_trend(search: Search) -> Candidate:
+def follow_trend(search: Search) -> Evaluation:
     """The bottom of the bowl that fits a wide sample, which ripples cannot hide."""
-    space, objective = search.space, search.objective
+    space, landscape = search.space, search.landscape
     base, jitter = space.sample(search.rng, 1)[0], search.rng.random(space.dim)
     first, offsets = space.window + jitter / TREND_DRAWS, np.arange(TREND_DRAWS) / TREND_DRAWS
     axes = np.arange(space.dim).repeat(TREND_DRAWS)
-    energies = measure_along_axes(objective, base, axes, (first[:, None] + offsets).ravel())
+    energies = measure_along_axes(landscape, base, axes, (first[:, None] + offsets).ravel())
     energies = energies.reshape(space.dim, TREND_DRAWS)
     curvature, slope, _ = np.linalg.pinv(np.vander(offsets, 3)) @ energies.T
     vertex = -slope / (2 * curvature)
     is_bowl = (curvature > 0) & np.isfinite(vertex)
     bottom = np.where(is_bowl, vertex, offsets[energies.argmin(axis=1)])
-    return objective.evaluate(space.clip(np.clip(first + bottom, space.window, space.window + 1)))
+    return landscape.evaluate(space.clip(np.clip(first + bottom, space.window, space.window + 1)))
 
 
-def scan_axes(search: Search, current: Candidate, rounds: int) -> Candidate:
+def scan_axes(search: Search, current: Evaluation, rounds: int) -> Evaluation:
     """Move each coordinate in turn to the best position found along its axis."""
     for axis in search.rng.permutation(search.space.dim):
         current = _scan_axis(search, current, axis, rounds)
@@ -45,7 +45,7 @@ def scan_axes(search: Search, current: Candidate, rounds: int) -> Candidate:
     return current
 
 
-def _scan_axis(search: Search, current: Candidate, axis: int, rounds: int) -> Candidate:
+def _scan_axis(search: Search, current: Evaluation, axis: int, rounds: int) -> Evaluation:
     space = search.space
     positions, energies = current.point[[axis]], np.array([current.energy])
     trials = space.window[axis] + (np.arange(OPENING_DRAWS) + search.rng.random()) / OPENING_DRAWS
@@ -56,9 +56,9 @@ def _scan_axis(search: Search, current: Candidate, axis: int, rounds: int) -> Ca
             break
         batch = current.point[None].repeat(len(trials), axis=0)
         batch[:, axis] = trials
-        found = search.objective(batch)
+        found = search.landscape(batch)
         if (lowest := found.min()) < current.energy:
-            current = Candidate(batch[found.argmin()], float(lowest))
+            current = Evaluation(batch[found.argmin()], float(lowest))
         positions, energies = np.concatenate([positions, trials]), np.concatenate([energies, found])
         order = positions.argsort()
         positions, energies = positions[order], energies[order]

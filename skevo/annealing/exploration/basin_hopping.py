@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -29,7 +29,7 @@ FALLEN_BACK = 0.5
 class BasinHopping:
     """The minimum that the walk stands on, with the jump and the temperature that it has learnt."""
 
-    def __init__(self, search: Search, descend: Callable[[Candidate], Candidate]) -> None:
+    def __init__(self, search: Search, descend: Callable[[Evaluation], Evaluation]) -> None:
         self._search, self._descend = search, descend
         self._x: Array | None = None  # Not a point, since the scale may change between hops.
         self._energy = self._record = math.inf
@@ -43,7 +43,7 @@ class BasinHopping:
             self._x, self._energy = tally.best_x, tally.best_energy
         point = space.encode(self._x)
         jump = np.maximum(self._jump, space.grain / 2) * rng.uniform(-ROOT_3, ROOT_3, space.dim)
-        found = self._descend(search.objective.evaluate(space.reflect(point + jump)))
+        found = self._descend(search.landscape.evaluate(space.reflect(point + jump)))
         self._record, rise = tally.best_energy, found.energy - self._energy
         temperature = WARMTH * float(np.median(self._rises)) if self._rises else 0.0
         if np.linalg.norm(found.point - point) < FALLEN_BACK * np.linalg.norm(jump) and rise >= 0:

@@ -9,7 +9,7 @@ from collections import deque
 
 import numpy as np
 
-from skevo.annealing.problem.objective import BATCH_NUMBERS, Candidate
+from skevo.annealing.problem.landscape import BATCH_NUMBERS, Evaluation
 from skevo.annealing.problem.space import HORIZON
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
@@ -38,17 +38,17 @@ def default_size(dim: int) -> int:
     return 4 + int(3 * math.log(dim))
 
 
-def run_cma_es(search: Search, distribution: "Distribution") -> Candidate:
+def run_cma_es(search: Search, distribution: "Distribution") -> Evaluation:
     """Evolve `distribution` until it stagnates, and return its best member."""
     space, tally = search.space, search.tally
-    best, stagnation = Candidate(distribution.mean, math.inf), Stagnation(search, distribution)
+    best, stagnation = Evaluation(distribution.mean, math.inf), Stagnation(search, distribution)
     while True:
         points = space.reflect(distribution.draw(search.rng))
-        energies = search.objective(points)
+        energies = search.landscape(points)
         order = energies.argsort()
         lowest, median = energies.item(order[0]), energies.item(order[len(order) // 2])
         if lowest < best.energy:
-            best = Candidate(points[order[0]], lowest)
+            best = Evaluation(points[order[0]], lowest)
         search.accept(lowest, abs(tally.to_value(median) - tally.to_value(lowest)))
         search.end_iteration()
         if (
@@ -79,7 +79,7 @@ class Stagnation:
         if len(self._recent) < 2 * SPAN_GENERATIONS:
             return False
         lowest, highest = min(self._recent), max(self._recent)
-        behind = lowest - self._search.objective.best.energy
+        behind = lowest - self._search.landscape.best.energy
         least = max(HOPELESS_SPAN * behind, ROUNDING_SPAN * self._search.negligible(lowest))
         return not highest - lowest > least
 

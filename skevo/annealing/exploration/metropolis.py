@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 from skevo.annealing.settings import Settings
@@ -21,7 +21,7 @@ AXIS_DRAWS = 8
 AXIS_REACH = 0.15
 
 
-def walk(search: Search, start: Candidate, settings: Settings) -> Candidate:
+def walk(search: Search, start: Evaluation, settings: Settings) -> Evaluation:
     """Cool once from `start`, and return where the walk ends."""
     walker = _Walker(search, start, settings)
     hottest = settings.temperature or walker.observe_temperature()
@@ -33,7 +33,7 @@ def walk(search: Search, start: Candidate, settings: Settings) -> Candidate:
 
 
 class _Walker:
-    def __init__(self, search: Search, start: Candidate, settings: Settings) -> None:
+    def __init__(self, search: Search, start: Evaluation, settings: Settings) -> None:
         self.search, self.current, self.settings = search, start, settings
         self.neighbors: Callable[[float], Iterator[Array]] = (
             self._axis_neighbors if settings.neighbors == "axis" else self._uniform_neighbors
@@ -41,20 +41,20 @@ class _Walker:
 
     def observe_temperature(self) -> float:
         """A starting temperature in the objective's own units."""
-        objective = self.search.objective
-        energies = np.concatenate([objective(batch) for batch in self.neighbors(1.0)])
+        landscape = self.search.landscape
+        energies = np.concatenate([landscape(batch) for batch in self.neighbors(1.0)])
         differences = np.abs(energies - self.current.energy)
-        usable = [gap for gap in differences if gap > 0 and objective.tally.is_feasible(gap)]
+        usable = [gap for gap in differences if gap > 0 and landscape.tally.is_feasible(gap)]
         return float(np.quantile(usable, STARTING_QUANTILE)) if usable else 0.0
 
     def consider(self, neighbors: Array, temperature: float) -> None:
         """Take each neighbour in turn, and move to it or stay."""
         search = self.search
-        energies = search.objective(neighbors).tolist()
+        energies = search.landscape(neighbors).tolist()
         allowances = self.settings.allowances(search.rng, len(energies), temperature).tolist()
         for index, (energy, allowance) in enumerate(zip(energies, allowances, strict=True)):
             if energy < self.current.energy + allowance or self.current.energy == math.inf:
-                self.current = Candidate(neighbors[index], energy)
+                self.current = Evaluation(neighbors[index], energy)
                 search.accept(energy, temperature)
 
     def _axis_neighbors(self, warmth: float) -> Iterator[Array]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from skevo.annealing.exploration.cma_es import Distribution, Stagnation
 from skevo.annealing.noise import FIRST_REPEATS, RACE_SHARE, Race
-from skevo.annealing.problem.objective import FEASIBLE_CEILING
+from skevo.annealing.problem.landscape import FEASIBLE_CEILING
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -28,14 +28,14 @@ RACE_INTERVAL = 20
 
 def run_noisy_cma_es(search: Search, distribution: Distribution, race: Race) -> None:
     """Evolve `distribution` until its energies stop falling, and race what it has found."""
-    space, objective, tally = search.space, search.objective, search.tally
+    space, landscape, tally = search.space, search.landscape, search.tally
     stagnation, size = Stagnation(search, distribution), distribution.size
     means: list[Array] = []
     levels: list[float] = []
     noise, spread, level = _Average(), _Average(), _Average()
     while True:
         points = space.reflect(distribution.draw(search.rng))
-        measured = objective(np.vstack([points, points[:1]]))
+        measured = landscape(np.vstack([points, points[:1]]))
         energies = measured[:-1]
         median = float(np.median(energies))
         search.accept(median)
@@ -59,7 +59,7 @@ def run_noisy_cma_es(search: Search, distribution: Distribution, race: Race) -> 
             # quarter of them, in which the mean was still on its way.
             settled = int(np.argmax(np.array(levels) <= levels[-1] + noise.value / 2))
             recent = means[settled + (len(means) - settled) // 4 :]
-            candidate = objective.evaluate(np.mean(recent, axis=0))
+            candidate = landscape.evaluate(np.mean(recent, axis=0))
             race.challenge(candidate, support=size * len(recent))
         if is_over:
             return

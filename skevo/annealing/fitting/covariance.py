@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skevo.annealing.fitting.loss import Dataset
+from skevo.annealing.fitting.rows import WeightedRows
 from skevo.annealing.problem.variables import Array
 
 EPS = np.finfo(float).eps
@@ -14,7 +14,7 @@ CALLS_PER_PARAMETER = 3
 DEPENDENT = 1e-10
 
 
-def covariance(jacobian: Array, rows: Dataset, mean_square: float, free: np.ndarray) -> Array:
+def covariance(jacobian: Array, rows: WeightedRows, mean_square: float, free: np.ndarray) -> Array:
     """From the free parameters' Jacobian. Infinite for those that the data do not determine."""
     weighted = jacobian * np.sqrt(rows.value_weights)[:, None]
     spare = len(weighted) - len(free.nonzero()[0])
@@ -32,7 +32,7 @@ def covariance(jacobian: Array, rows: Dataset, mean_square: float, free: np.ndar
     return full
 
 
-def line_jacobian(rows: Dataset) -> Array:
+def line_jacobian(rows: WeightedRows) -> Array:
     columns = np.column_stack([rows.X, np.ones(len(rows.X))])
     by_target = np.einsum("ts,rc->rtsc", np.eye(rows.n_outputs), columns)
     return by_target.reshape(rows.y.size, -1)

@@ -9,12 +9,13 @@ import numpy as np
 from scipy.optimize import OptimizeResult
 
 from skevo.annealing.fitting import covariance, models
-from skevo.annealing.fitting.loss import Dataset, ResidualLoss, make_loss
+from skevo.annealing.fitting.loss import ResidualLoss, make_loss
+from skevo.annealing.fitting.rows import WeightedRows
 from skevo.annealing.local.levenberg_marquardt import descend_levenberg_marquardt
 from skevo.annealing.portfolio import Plan
 from skevo.annealing.problem.function import Function
 from skevo.annealing.problem.variables import Array, Variables
-from skevo.annealing.running.engine import Calling, Engine, Problem
+from skevo.annealing.running.engine import Calling, Engine, Task
 from skevo.annealing.running.journal import Journal
 from skevo.annealing.settings import Settings
 
@@ -44,7 +45,7 @@ class Fitter:
         loss: Any,
         function: Any,
         bounds: Any,
-        rows: Dataset,
+        rows: WeightedRows,
     ) -> None:
         if settings.is_discrete:
             raise ValueError("fit anneals numbers: neighbors must be 'axis' or 'uniform'.")
@@ -112,7 +113,7 @@ class Fitter:
             sample = np.union1d(sample, missed[losses[missed].argsort()[-MOST_JOINING:]])
 
     def _search(
-        self, settings: Settings, rows: Dataset, start: Array | None, is_local: bool = False
+        self, settings: Settings, rows: WeightedRows, start: Array | None, is_local: bool = False
     ) -> OptimizeResult:
         loss = make_loss(self._loss, self.model.predict, rows)
         descend = (
@@ -120,7 +121,7 @@ class Fitter:
         )
         plan = Plan(descend, is_fit=True, is_local=is_local)
         variables = Variables(start, self.model.bounds, None)
-        engine = Engine(Problem(settings, self._seed, variables, plan=plan), Journal())
+        engine = Engine(Task(settings, self._seed, variables, plan=plan), Journal())
         is_shown = self._calling.verbose and not (is_local and self._nfev)
         try:
             engine.call(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds
 
-from skevo.annealing.fitting.loss import Dataset, Predict
+from skevo.annealing.fitting.rows import Predict, WeightedRows
 from skevo.annealing.problem.variables import Array, read_bounds
 from skevo.utils.signature import parameters_of
 
@@ -46,7 +46,7 @@ def _by_target(params: Array, n_outputs: int) -> Array:
 class PlainModel:
     """A model whose parameters are annealed as they are."""
 
-    def __init__(self, model: Callable[..., Any] | None, bounds: Any, rows: Dataset) -> None:
+    def __init__(self, model: Callable[..., Any] | None, bounds: Any, rows: WeightedRows) -> None:
         self.predict: Predict = partial(predict, model, rows.n_outputs)
         self.rows = rows
         bounds = _as_curve_fit_takes(bounds)
@@ -75,7 +75,7 @@ class WhitenedLine:
 
     bounds = None
 
-    def __init__(self, rows: Dataset) -> None:
+    def __init__(self, rows: WeightedRows) -> None:
         X, y, weights = rows.X, rows.y, rows.weights
         self._center = weights @ X
         spans = np.ptp(X, axis=0)
@@ -91,7 +91,7 @@ class WhitenedLine:
         self._fitted = columns.T @ (weights * (y - level).T).T
         self._fitted[-1] += level
         self._unit = weights @ np.abs(columns @ self._fitted - y)
-        self.rows = Dataset(columns, y, weights)
+        self.rows = WeightedRows(columns, y, weights)
         self.start = np.zeros(self._fitted.size)
 
     def predict(self, columns: Array, x: Array) -> Array:
@@ -109,7 +109,7 @@ class WhitenedLine:
 Model = PlainModel | WhitenedLine
 
 
-def make_model(model: Any, bounds: Any, rows: Dataset) -> Model:
+def make_model(model: Any, bounds: Any, rows: WeightedRows) -> Model:
     if not (model is None or callable(model)):
         raise TypeError(f"model must be None or a function model(X, *params), got {model!r}.")
     if model is None and bounds is None:

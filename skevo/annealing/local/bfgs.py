@@ -11,7 +11,7 @@ import numpy as np
 
 from skevo.annealing.local import differences
 from skevo.annealing.local.descent import Descent
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -37,11 +37,11 @@ ESTIMATED = [
 ]
 
 
-def descend_bfgs(search: Search, current: Candidate) -> Candidate:
+def descend_bfgs(search: Search, current: Evaluation) -> Evaluation:
     """Go downhill from `current`, on ever sharper gradients while its basin is the best."""
     descent, inverse_hessian = Descent(search, current), _InverseHessian(search.space.dim)
 
-    def follow(gradient_at: Callable[[Search, Candidate], Array]) -> None:
+    def follow(gradient_at: Callable[[Search, Evaluation], Array]) -> None:
         gradient = gradient_at(search, descent.current)
         while True:
             point = descent.current.point
@@ -52,7 +52,7 @@ def descend_bfgs(search: Search, current: Candidate) -> Candidate:
             previous, gradient = gradient, gradient_at(search, descent.current)
             inverse_hessian.update(descent.current.point - point, (gradient - previous) * free)
 
-    for gradient_at, afresh in GIVEN if search.objective.has_gradient else ESTIMATED:
+    for gradient_at, afresh in GIVEN if search.landscape.has_gradient else ESTIMATED:
         if afresh:
             inverse_hessian.forget()
         follow(gradient_at)
@@ -95,14 +95,16 @@ class _InverseHessian:
         return self._scale * vector + updates
 
 
-def _line_search(search: Search, start: Candidate, direction: Array, gradient: Array) -> Candidate:
+def _line_search(
+    search: Search, start: Evaluation, direction: Array, gradient: Array
+) -> Evaluation:
     """The best point found along `direction`, by parabolas through the start's value and slope."""
     slope = float(direction.dot(gradient))
     best, length = start, 1.0
     for attempt in range(LINE_TRIALS):
         if not search.negligible(start.energy) < -slope * length < math.inf:
             break
-        trial = search.objective.evaluate(search.space.clip(start.point + length * direction))
+        trial = search.landscape.evaluate(search.space.clip(start.point + length * direction))
         is_better = trial.energy < best.energy
         if not is_better and best is not start:
             break

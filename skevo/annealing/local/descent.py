@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.search import Search
 
 # Enough for a curved valley. It only ends descents that crawl, as along a kink.
@@ -19,9 +19,9 @@ SHORTEST_STEP = 1e-10
 class Descent:
     """The current point of one descent, and the rules that end it."""
 
-    def __init__(self, search: Search, current: Candidate) -> None:
+    def __init__(self, search: Search, current: Evaluation) -> None:
         self._search, self.current = search, current
-        self._incumbent = search.objective.best
+        self._incumbent = search.landscape.best
         self._iterations_left = ITERATIONS_PER_AXIS * (len(search.space.continuous) + 2)
         self._poor_gains = 0
         self._center = search.space.window + 0.5
@@ -30,7 +30,7 @@ class Descent:
     def deserves_sharper_slopes(self) -> bool:
         return self.current.energy <= self._incumbent.energy and self._iterations_left > 0
 
-    def move(self, found: Candidate) -> bool:
+    def move(self, found: Evaluation) -> bool:
         """End an iteration at `found`, and say whether another is worth its cost."""
         search, before = self._search, self.current
         self.current, gain = found, before.energy - found.energy

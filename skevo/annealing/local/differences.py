@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skevo.annealing.problem.objective import Candidate, measure_along_axes
-from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.landscape import Evaluation, measure_along_axes
+from skevo.annealing.problem.space import PointSpace
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -21,18 +21,18 @@ SMALLEST_STEP = 1e-14
 ZERO_MAGNITUDE = 1e-12
 
 
-def forward_steps(space: Space, point: Array) -> Array:
+def forward_steps(space: PointSpace, point: Array) -> Array:
     return np.maximum(FORWARD_STEP, SMALLEST_STEP * space.magnitude(point))
 
 
-def relative_steps(space: Space, point: Array) -> Array:
+def relative_steps(space: PointSpace, point: Array) -> Array:
     """In proportion to each variable, for minima far smaller than their window."""
     magnitude = space.magnitude(point)
     return FORWARD_STEP * np.where(magnitude > 0, magnitude, ZERO_MAGNITUDE)
 
 
 def jacobian(
-    space: Space,
+    space: PointSpace,
     measure: Callable[[Array], Array],
     point: Array,
     at_point: Array | float,
@@ -45,34 +45,34 @@ def jacobian(
     return _finite((moved - at_point).T / (positions - point[axes]))
 
 
-def forward_gradient(search: Search, current: Candidate) -> Array:
+def forward_gradient(search: Search, current: Evaluation) -> Array:
     space = search.space
     gradient = np.zeros(space.dim)
     steps = forward_steps(space, current.point)
-    gradient[space.continuous] = jacobian(space, search.objective, *current, steps)
+    gradient[space.continuous] = jacobian(space, search.landscape, *current, steps)
     if abs(gradient).max() * FORWARD_STEP < FAINTEST_DIFFERENCE * abs(current.energy):
         return central_gradient(search, current)
     return gradient
 
 
-def central_gradient(search: Search, current: Candidate) -> Array:
+def central_gradient(search: Search, current: Evaluation) -> Array:
     steps = np.maximum(CENTRAL_STEP, forward_steps(search.space, current.point))
     return _central(search, current, steps)
 
 
-def relative_gradient(search: Search, current: Candidate) -> Array:
+def relative_gradient(search: Search, current: Evaluation) -> Array:
     return _central(search, current, relative_steps(search.space, current.point))
 
 
-def given_gradient(search: Search, current: Candidate) -> Array:
-    return np.where(search.space.grain > 0, 0, _finite(search.objective.gradient(current.point)))
+def given_gradient(search: Search, current: Evaluation) -> Array:
+    return np.where(search.space.grain > 0, 0, _finite(search.landscape.gradient(current.point)))
 
 
-def _central(search: Search, current: Candidate, steps: Array) -> Array:
+def _central(search: Search, current: Evaluation, steps: Array) -> Array:
     space, axes = search.space, search.space.continuous
     positions = space.clip(current.point + np.array([steps, -steps]))[:, axes]
     energies = measure_along_axes(
-        search.objective, current.point, np.tile(axes, 2), positions.ravel()
+        search.landscape, current.point, np.tile(axes, 2), positions.ravel()
     )
     energies = energies.reshape(2, -1)
     # Beside an undefined region, the difference becomes one-sided.

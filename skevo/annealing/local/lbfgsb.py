@@ -8,7 +8,7 @@ from scipy.optimize import Bounds, OptimizeResult, minimize
 from skevo.annealing.local.bfgs import descend_bfgs
 from skevo.annealing.local.descent import Descent
 from skevo.annealing.local.differences import given_gradient
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.space import HORIZON
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
@@ -23,7 +23,7 @@ class _Undefined(Exception):
     """L-BFGS-B has stepped to where there is no value, and cannot back away."""
 
 
-def descend_lbfgsb(search: Search, start: Candidate) -> Candidate:
+def descend_lbfgsb(search: Search, start: Evaluation) -> Evaluation:
     """The lowest point met. `Descent` ends it, since its own tolerances have the units of f."""
     space, descent, lowest = search.space, Descent(search, start), start
     first = given_gradient(search, start)
@@ -37,7 +37,7 @@ def descend_lbfgsb(search: Search, start: Candidate) -> Candidate:
             return start.energy / unit, first * (FIRST_STEP / unit)
         if not np.isfinite(z).all():
             raise _Undefined
-        found = search.objective.evaluate(space.clip(start.point + FIRST_STEP * z))
+        found = search.landscape.evaluate(space.clip(start.point + FIRST_STEP * z))
         if found.energy == math.inf:
             raise _Undefined
         lowest = found if found.energy < lowest.energy else lowest

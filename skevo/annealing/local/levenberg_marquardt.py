@@ -5,7 +5,7 @@ import numpy as np
 from skevo.annealing.fitting.loss import ResidualLoss
 from skevo.annealing.local import differences
 from skevo.annealing.local.descent import Descent
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -21,8 +21,8 @@ TRUSTED_SHARE = 0.25
 
 
 def descend_levenberg_marquardt(
-    loss: ResidualLoss, search: Search, current: Candidate
-) -> Candidate:
+    loss: ResidualLoss, search: Search, current: Evaluation
+) -> Evaluation:
     """Go downhill from `current`, with steps that suit the window and then each parameter."""
     descent, stepper = Descent(search, current), _Stepper(loss, search, current)
     for steps_at in (differences.forward_steps, differences.relative_steps):
@@ -35,11 +35,11 @@ def descend_levenberg_marquardt(
 
 
 class _Stepper:
-    def __init__(self, loss: ResidualLoss, search: Search, start: Candidate) -> None:
+    def __init__(self, loss: ResidualLoss, search: Search, start: Evaluation) -> None:
         self._loss, self._search, self.damping = loss, search, FIRST_DAMPING
         self._current, self._residuals = self._measure(start.point)
 
-    def step(self, difference_steps: Array) -> Candidate:
+    def step(self, difference_steps: Array) -> Evaluation:
         """Take the least damped step that improves, if any does."""
         search, (point, energy) = self._search, self._current
         weights = self._loss.root_weights(self._residuals)
@@ -48,7 +48,7 @@ class _Stepper:
         while self.damping < MOST_DAMPING:
             damped = gram + self.damping * np.eye(len(gram))
             move = np.linalg.solve(damped, -gradient)
-            promised = -self._loss.power * move @ (gradient + gram @ move / 2)
+            promised = -2 * move @ (gradient + gram @ move / 2)
             if not search.negligible(energy) < promised < np.inf:
                 break
             trial, residuals = self._measure(point + move * units)
@@ -76,15 +76,13 @@ class _Stepper:
         columns *= units[:, None]
         return columns, units
 
-    def _measure(self, point: Array) -> tuple[Candidate, Array]:
+    def _measure(self, point: Array) -> tuple[Evaluation, Array]:
         point = self._search.space.clip(point)
         xs = self._search.space.decode(point[None])
-        residuals = self._loss.residuals(xs[0])
-        energies, _ = self._search.objective.record(
-            point[None], xs, [self._loss.total(residuals)], calls=1
-        )
+        total, residuals = self._loss.measure(xs[0])
+        energies, _ = self._search.landscape.record(point[None], xs, [total], calls=1)
         self._search.tally.check_limits()
-        return Candidate(point, energies.item()), residuals
+        return Evaluation(point, energies.item()), residuals
 
     def _measure_all(self, points: Array) -> Array:
         return np.array([self._measure(point)[1] for point in points])

@@ -8,8 +8,8 @@ from scipy.linalg import qr
 from scipy.optimize import minimize
 
 from skevo.annealing.local import differences
-from skevo.annealing.problem.constraints import Constraints
-from skevo.annealing.problem.objective import Candidate
+from skevo.annealing.problem.constraints import PointConstraints
+from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.space import HORIZON
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
@@ -29,7 +29,7 @@ class _Undefined(Exception):
     """SLSQP has asked for a point that is not a number."""
 
 
-def descend_slsqp(constraints: Constraints, search: Search, current: Candidate) -> Candidate:
+def descend_slsqp(constraints: PointConstraints, search: Search, current: Evaluation) -> Evaluation:
     """The best point met on the way from `current` to a constrained minimum."""
     problem = _Problem(constraints, search, current)
     with suppress(_Undefined):
@@ -40,7 +40,7 @@ def descend_slsqp(constraints: Constraints, search: Search, current: Candidate) 
 class _Problem:
     """The value and slacks as one vector, a function of the continuous coordinates `z`."""
 
-    def __init__(self, constraints: Constraints, search: Search, start: Candidate) -> None:
+    def __init__(self, constraints: PointConstraints, search: Search, start: Evaluation) -> None:
         self._constraints = constraints
         self.search, self.best, self._start = search, start, start.point
         self._axes = search.space.continuous
@@ -91,11 +91,11 @@ class _Problem:
         return self.search.space.clip(point)
 
     def _measure(self, points: Array) -> Array:
-        objective = self.search.objective
-        energies, values, slacks = objective.measure(points)
+        landscape = self.search.landscape
+        energies, values, slacks = landscape.measure(points)
         if energies.min() < self.best.energy:
-            self.best = Candidate(points[energies.argmin()], float(energies.min()))
-        signed = np.where(np.isfinite(values), objective.tally.sign * np.array(values), math.inf)
+            self.best = Evaluation(points[energies.argmin()], float(energies.min()))
+        signed = np.where(np.isfinite(values), landscape.tally.sign * np.array(values), math.inf)
         return np.column_stack([signed, slacks])
 
     def _vector(self, z: Array) -> Array:
@@ -111,11 +111,11 @@ class _Problem:
         return self._jacobians[key]
 
     def _differentiate(self, point: Array, vector: Array) -> Array:
-        space, objective = self.search.space, self.search.objective
+        space, landscape = self.search.space, self.search.landscape
         steps = differences.forward_steps(space, point)
-        if not objective.has_gradient:
+        if not landscape.has_gradient:
             return differences.jacobian(space, self._measure, point, vector, steps)
-        gradient = differences.given_gradient(self.search, Candidate(point, vector[0]))[self._axes]
+        gradient = differences.given_gradient(self.search, Evaluation(point, vector[0]))[self._axes]
         normals = differences.jacobian(space, self._slacks, point, vector[1:], steps)
         return np.vstack([gradient, normals])
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from skevo.annealing.local.descent import KNOWN_GROUND
 from skevo.annealing.local.interpolation import Interpolation, minimize_quadratic
-from skevo.annealing.problem.objective import Candidate, measure_along_axes
+from skevo.annealing.problem.landscape import Evaluation, measure_along_axes
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
 
@@ -32,7 +32,7 @@ HOPELESS_SPAN = 0.02
 STEPS_PER_AXIS = 100
 
 
-def descend_trust_region(search: Search, start: Candidate, noise: float = 0.0) -> Candidate:
+def descend_trust_region(search: Search, start: Evaluation, noise: float = 0.0) -> Evaluation:
     """Go downhill from `start`, until values nearby differ by no more than rounding or `noise`."""
     return _TrustRegion(search, start, noise).descend()
 
@@ -40,16 +40,16 @@ def descend_trust_region(search: Search, start: Candidate, noise: float = 0.0) -
 class _TrustRegion:
     """Steps are no longer than the radius, which is never below the ever finer resolution."""
 
-    def __init__(self, search: Search, start: Candidate, noise: float) -> None:
+    def __init__(self, search: Search, start: Evaluation, noise: float) -> None:
         self._search, self._best, self._noise = search, start, noise
-        self._incumbent = search.objective.best
+        self._incumbent = search.landscape.best
         self._axes = search.space.continuous
         self._radius = self._resolution = FIRST_RADIUS
         self._units = np.ones(len(self._axes))  # The model's coordinates are in these.
         self._failed_at = 0.0  # The radius of the last step tried; 0 if it was too short to try.
         self._model = self._surround(start)
 
-    def descend(self) -> Candidate:
+    def descend(self) -> Evaluation:
         for _ in range(STEPS_PER_AXIS * (len(self._axes) + 2)):
             try:
                 goes_on = self._step() or self._repair() or self._refine()
@@ -60,7 +60,7 @@ class _TrustRegion:
                 break
         return self._best
 
-    def _surround(self, start: Candidate) -> Interpolation:
+    def _surround(self, start: Evaluation) -> Interpolation:
         """Two more points along each axis, both on one side where a bound is near."""
         space, axes, radius = self._search.space, self._axes, self._radius
         z = start.point[axes]
@@ -69,7 +69,7 @@ class _TrustRegion:
         offsets = np.vstack([np.diag(ahead), np.diag(behind)])
         positions = np.concatenate([z + ahead, z + behind])
         energies = measure_along_axes(
-            self._search.objective, start.point, np.tile(axes, 2), positions
+            self._search.landscape, start.point, np.tile(axes, 2), positions
         )
         self._consider(z + offsets[energies.argmin()], float(energies.min()))
         rises = energies.reshape(2, -1) - start.energy
@@ -138,13 +138,13 @@ class _TrustRegion:
 
     def _evaluate(self, step: Array) -> float:
         z = (self._model.center + step) * self._units
-        energy = self._search.objective.evaluate(self._point(z)).energy
+        energy = self._search.landscape.evaluate(self._point(z)).energy
         self._consider(z, energy)
         return energy
 
     def _consider(self, z: Array, energy: float) -> None:
         if energy < self._best.energy:
-            self._best = Candidate(self._point(z), energy)
+            self._best = Evaluation(self._point(z), energy)
             self._search.accept(energy)
 
     def _point(self, z: Array) -> Array:

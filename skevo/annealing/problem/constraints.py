@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
-from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.space import PointSpace
 from skevo.annealing.problem.variables import Array
 
 # A constraint is met to within the smaller of these two: an absolute amount, and a share of how
@@ -20,7 +20,7 @@ EQUALITY_ROUNDING = 1e-14
 SPREAD_DRAWS = 15
 
 
-class Constraints:
+class PointConstraints:
     """Slacks that must be zero (`is_equality`) or else not negative.
 
     Each is divided by its spread over the rows of `sample`, which takes its units away.
@@ -78,13 +78,13 @@ def list_constraints(given: Any) -> list[Any]:
     return listed
 
 
-def read_constraints(listed: list[Any], space: Space) -> Constraints | None:
+def read_constraints(listed: list[Any], space: PointSpace) -> PointConstraints | None:
     if not listed:
         return None
     # What counts as feasible must not depend on the user's seed.
     sample = space.decode(space.sample(np.random.default_rng(0), SPREAD_DRAWS))
     with np.errstate(all="ignore"):
-        return Constraints(listed, sample)
+        return PointConstraints(listed, sample)
 
 
 def _standard_form(constraint: Any) -> tuple[Callable[[Array], Any], Any, Any]:

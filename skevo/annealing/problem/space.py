@@ -24,7 +24,7 @@ ONE_DECADE = 0.1
 LOG_DEPTH = 1e-8
 
 
-class Space:
+class PointSpace:
     """The map from points to `x`. `lower` and `upper` are the bounds less their margins."""
 
     _margins: Array
@@ -141,10 +141,10 @@ class Space:
         return (values - self._origin) / self._scale
 
 
-class LogSpace(Space):
+class LogSpace(PointSpace):
     """A space whose `axes` run as asinh(x / knee): a logarithm that passes through zero."""
 
-    def __init__(self, linear: Space, axes: NDArray[np.intp], knee: Array) -> None:
+    def __init__(self, linear: PointSpace, axes: NDArray[np.intp], knee: Array) -> None:
         super().__init__(linear.variables)
         self._axes, self._knee = axes, knee
         self._ends = linear._values(self._edges)[:, axes]

@@ -10,7 +10,7 @@ from scipy.optimize import OptimizeResult
 
 from skevo.annealing.discrete.states import copy_state
 from skevo.annealing.problem.function import Function, as_floats
-from skevo.annealing.running.engine import Calling, Engine, Problem
+from skevo.annealing.running.engine import Calling, Engine, Task
 from skevo.annealing.running.handover import Handover
 from skevo.annealing.running.journal import Journal
 from skevo.annealing.running.storage import pack, unpack
@@ -32,8 +32,8 @@ class AnnealingRun:
     array([2.])
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self._journal = problem, Journal()
+    def __init__(self, task: Task) -> None:
+        self._task, self._journal = task, Journal()
         self._handover: Handover | None = None
         self._saved: OptimizeResult | None = None  # The result while no search is paused.
 
@@ -45,7 +45,7 @@ class AnnealingRun:
         ndarray of shape (n_points, n_variables), or a list of states if `neighbors` is a function
         """
         batch = self._batch()
-        if callable(self._problem.settings.neighbors):
+        if callable(self._task.settings.neighbors):
             return [] if batch is None else [copy_state(state) for state in batch]
         return np.empty((0, len(self.result.x))) if batch is None else batch.copy()
 
@@ -67,7 +67,7 @@ class AnnealingRun:
 
     @property
     def _jac(self) -> Any:
-        differentiable = self._problem.differentiable
+        differentiable = self._task.differentiable
         return None if differentiable is None else differentiable.jac
 
     @property
@@ -81,7 +81,7 @@ class AnnealingRun:
         if self._handover is None or not self._handover.is_usable:
             self._handover = None
             self._journal = copy.deepcopy(self._journal)  # An abandoned search may write on.
-            self._handover = Handover(Engine(self._problem, self._journal))
+            self._handover = Handover(Engine(self._task, self._journal))
             self._saved = None
         return self._handover
 
@@ -90,10 +90,10 @@ class AnnealingRun:
         if self._handover is not None:
             self._saved, self._handover = self.result, None
         if not self._is_over:
-            problem = self._problem
+            task = self._task
             if function.jac is True:  # The gradient comes with the value.
-                problem = replace(problem, differentiable=function)
-            engine = Engine(problem, self._journal)
+                task = replace(task, differentiable=function)
+            engine = Engine(task, self._journal)
             try:
                 engine.call(function, calling)
             finally:
@@ -101,8 +101,8 @@ class AnnealingRun:
         return self.result
 
     def __getstate__(self) -> dict[str, Any]:
-        return pack(self._problem, self._journal, self.result)
+        return pack(self._task, self._journal, self.result)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._problem, self._journal, self._saved = unpack(state)
+        self._task, self._journal, self._saved = unpack(state)
         self._handover = None

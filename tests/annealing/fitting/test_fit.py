@@ -176,6 +176,15 @@ def test_rows_that_the_sample_misses_join_it(loss):
     assert fitted.score(inputs, y) > 0.9998
 
 
+@pytest.mark.parametrize("model", [None, lambda X, a, b: a * X[:, 0] + b * X[:, 1]])
+def test_a_flag_on_15_rows_of_100_000_gets_its_term(model):
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([rng.normal(size=100_000), rng.permutation(100_000) < 15])
+    y = inputs @ [2, 1000] + rng.normal(0, 0.1, 100_000)
+    fitted = fit(inputs, y, model)
+    assert_allclose(fitted.params_[:2], [2, 1000], rtol=1e-3)
+
+
 @pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-12, 0), (1, 1.7e9)])
 def test_errors_are_those_of_curve_fit_in_any_units(unit, offset):
     rng = np.random.default_rng(0)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.annealing.problem.constraints import Constraints
-from skevo.annealing.problem.space import Space
+from skevo.annealing.problem.constraints import PointConstraints
+from skevo.annealing.problem.space import PointSpace
 from skevo.annealing.problem.tally import Stop, Tally
 from skevo.annealing.problem.variables import Array
 from skevo.utils.budget import StopReason
@@ -28,14 +28,14 @@ PRICE_OF_STRICTNESS = 1e-7
 NO_SLACKS = np.empty(0)
 
 
-class Candidate(NamedTuple):
+class Evaluation(NamedTuple):
     """A point that has been evaluated."""
 
     point: Array
     energy: float
 
 
-class Objective:
+class Landscape:
     """Turns points of the present `space` into energies.
 
     `best` is the lowest evaluation until `is_noisy` is set. From then on only `set_best` moves it.
@@ -44,15 +44,15 @@ class Objective:
     def __init__(
         self,
         tally: Tally,
-        space: Space,
-        constraints: Constraints | None,
+        space: PointSpace,
+        constraints: PointConstraints | None,
         gradient: Callable[[Array], Array] | None,
     ) -> None:
         self.tally, self.space, self.constraints = tally, space, constraints
         self._gradient, self.has_gradient = gradient, gradient is not None
         self.njev = 0
         self.is_noisy = False
-        self.best = Candidate(np.zeros(space.dim), math.inf)
+        self.best = Evaluation(np.zeros(space.dim), math.inf)
         self._last_batch = np.empty(0)
         self._strict: tuple[float, Array | None] = (math.inf, None)
         self._first_value = 0.0
@@ -64,12 +64,12 @@ class Objective:
     def __call__(self, points: Array) -> Array:
         return self.measure(points)[0]
 
-    def evaluate(self, point: Array) -> Candidate:
-        return Candidate(point, self.measure(point[None])[0].item())
+    def evaluate(self, point: Array) -> Evaluation:
+        return Evaluation(point, self.measure(point[None])[0].item())
 
-    def best_of(self, points: Array) -> Candidate:
+    def best_of(self, points: Array) -> Evaluation:
         energies = self(points)
-        return Candidate(points[energies.argmin()], float(energies.min()))
+        return Evaluation(points[energies.argmin()], float(energies.min()))
 
     def repeat(self, x: Array, count: int = 1) -> Array:
         """Energies at exactly `x`, which a point may only approximate."""
@@ -103,21 +103,21 @@ class Objective:
         energies, slacks = self._rank(xs, values)
         lowest = energies.argmin()
         if (energies[lowest] < self.best.energy and not self.is_noisy) or not tally.nfev:
-            best = Candidate(points[lowest].copy(), float(energies[lowest]))
+            best = Evaluation(points[lowest].copy(), float(energies[lowest]))
             self.set_best(best, xs[lowest].copy(), float(values[lowest]))
         tally.nfev += calls
         self._last_batch, self._last_x = points, xs[-1]
         return energies, slacks
 
-    def set_best(self, best: Candidate, x: Array, value: float) -> None:
+    def set_best(self, best: Evaluation, x: Array, value: float) -> None:
         self.best = best
         self.tally.best_x, self.tally.best_energy, self.tally.best_value = x, best.energy, value
 
-    def change_space(self, space: Space) -> None:
+    def change_space(self, space: PointSpace) -> None:
         self.space, self._last_batch = space, np.empty(0)
         point = space.encode(self.tally.best_x)
         space.relax_margins(point)
-        self.best = Candidate(space.clip(point), self.best.energy)
+        self.best = Evaluation(space.clip(point), self.best.energy)
 
     def gradient(self, point: Array) -> Array:
         """The user's gradient of the energy."""

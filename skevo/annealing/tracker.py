@@ -27,7 +27,7 @@ MESSAGES = {
 }
 
 
-class Monitor:
+class Tracker:
     """One run's iterations, history, callback and patience."""
 
     def __init__(
