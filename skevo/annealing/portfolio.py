@@ -17,6 +17,7 @@ from skevo.annealing.exploration.basin_hopping import BasinHopping
 from skevo.annealing.exploration.cma_es import Distribution, default_size, run_cma_es
 from skevo.annealing.exploration.metropolis import walk
 from skevo.annealing.exploration.noisy_cma_es import run_noisy_cma_es
+from skevo.annealing.exploration.shaped_hops import ShapedHops
 from skevo.annealing.local import trust_region
 from skevo.annealing.local.bfgs import descend_bfgs
 from skevo.annealing.local.lbfgsb import descend_lbfgsb
@@ -93,7 +94,8 @@ class Portfolio:
         self._dim = search.space.dim
         self._race = Race(search)
         self._hopper = BasinHopping(search, self._finish)
-        self._log_is_best = False
+        self._shaped_hops = ShapedHops(search)
+        self._log_is_best = self._is_smooth = False
         self._wide_populations = 0
         self._rounds = FIRST_ROUNDS
         self._is_plain = not (settings.polish or settings.reheat)
@@ -147,13 +149,19 @@ class Portfolio:
             self._population_size(FIRST_WIDE_POPULATION) * POPULATION_GROWTH**self._wide_populations
         )
         self._wide_populations += 1
-        self._evolve(self._central_point(CENTRAL_PART), WIDE_SIGMA, int(size))
+        self._evolve(self._central_point(CENTRAL_PART), WIDE_SIGMA, int(size), self._is_smooth)
+        self._check_smoothness()
 
     def narrow_population(self) -> None:
         size = self._population_size(NARROW_POPULATION)
         self._evolve(self._landscape.best.point, self._log_uniform(*NARROW_SIGMAS), size)
 
     def hop(self) -> None:
+        if self._check_smoothness():
+            self._shaped_hops.run()
+            if not self._search.has_converged():
+                self._finish(self._landscape.best)
+            return
         sigma = np.maximum(self._log_uniform(*HOP_SIGMAS), self._space.grain / 2)
         point = self._landscape.best.point + sigma * self._rng.standard_normal(self._dim)
         self._finish(self._landscape.evaluate(self._space.reflect(point)))
@@ -206,23 +214,21 @@ class Portfolio:
     def _reheat(self) -> None:
         search, tally, shares = self._search, self._tally, self._shares()
         handicap = FITTING_SCALE_CHARGE if self._plan.is_fit else OTHER_SCALE_CHARGE
-        charged = {
-            (stage, True): FIRST_CHARGE.get(stage, 0) * tally.nfev / shares[stage]
-            for stage in shares
-        }
-        for stage in shares:
+        charged = {(stage, True): FIRST_CHARGE.get(stage, 0) * tally.nfev for stage in shares}
+        for stage, share in shares.items():
             if stage is not Portfolio.hop_basins:  # One walk among minima is enough.
-                charged[stage, False] = charged[stage, True] + tally.nfev / sum(shares.values())
+                wait = tally.nfev * share / sum(shares.values())
+                charged[stage, False] = charged[stage, True] + wait
         while True:
-            stage, on_best_scale = turn = min(charged, key=charged.__getitem__)
+            shares = {**shares, **self._shares()}  # They follow what is learnt of the landscape.
+            stage, on_best_scale = turn = min(charged, key=lambda t: charged[t] / shares[t[0]])
             has_log = self._use_scale(is_log=self._log_is_best == on_best_scale)
             if not (has_log or on_best_scale):  # There is no other scale: wait a turn.
-                charged[turn] = max(charged[stage, True], charged[turn]) + 1
+                charged[turn] = max(charged[stage, True], charged[turn]) + shares[stage]
                 continue
             nfev, nit = tally.nfev, search.nit
             rate = PAID_CHARGE if self._pays(stage) else 1 if on_best_scale else handicap
-            cost = max(tally.nfev - nfev, ITERATION_CHARGE * (search.nit - nit))
-            charged[turn] += rate * cost / shares[stage]
+            charged[turn] += rate * max(tally.nfev - nfev, ITERATION_CHARGE * (search.nit - nit))
 
     def _shares(self) -> Mapping[Stage, float]:
         if not self._descends:
@@ -231,7 +237,16 @@ class Portfolio:
             return NOISY_SHARES
         if self._plan.descend is not None or self._plan.is_fit or self._is_short:
             return STRONG_DESCENT_SHARES
-        return GRADIENT_SHARES if self._landscape.has_gradient else SHARES
+        if self._landscape.has_gradient:
+            return GRADIENT_SHARES
+        # Hops search near the best point, which is worth more once a population has looked about.
+        return SMOOTH_SHARES if self._is_smooth and self._wide_populations else SHARES
+
+    def _check_smoothness(self) -> bool:
+        """Whether the best basin is a bowl. Only descents on finite differences gain by knowing."""
+        is_of_use = self._shares() in (SHARES, SMOOTH_SHARES)
+        self._is_smooth = is_of_use and self._shaped_hops.has_shape()
+        return self._is_smooth
 
     def _use_scale(self, is_log: bool) -> bool:
         """Change the space. False if it stays linear, as no variable has use for a logarithm."""
@@ -249,14 +264,14 @@ class Portfolio:
             self._log_is_best = self._space is not search.linear_space
         return has_paid
 
-    def _evolve(self, center: Array, sigma: float, size: int) -> None:
+    def _evolve(self, center: Array, sigma: float, size: int, until_bowl: bool = False) -> None:
         # Mirrored members shrink sigma sooner, which under noise is too soon.
         distribution = Distribution(center, sigma, size, mirrored=not self._landscape.is_noisy)
         if self._landscape.is_noisy:
             run_noisy_cma_es(self._search, distribution, self._race)
             self._space.relax_margins(self._landscape.best.point)
         else:
-            self._finish(run_cma_es(self._search, distribution))
+            self._finish(run_cma_es(self._search, distribution, until_bowl))
 
     def _finish(self, found: Evaluation) -> Evaluation:
         """End a stage: descend from what it found, and on towards any bound that is in the way."""
@@ -310,6 +325,8 @@ SHARES: dict[Stage, float] = {
     Portfolio.scan: 0.7,
     Portfolio.walk: 0.3,
 }
+# Where the best basin is a smooth bowl, descents are cheap, and populations have less to add.
+SMOOTH_SHARES = SHARES | {Portfolio.hop: 20, Portfolio.restart: 7, Portfolio.narrow_population: 0.5}
 # A descent that knows the residuals or the constraints is strong, and deserves more starts.
 STRONG_DESCENT_SHARES = SHARES | {Portfolio.restart: 15, Portfolio.hop: 10, Portfolio.scan: 3}
 # With a gradient, basin hopping takes the place of single hops.

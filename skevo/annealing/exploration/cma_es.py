@@ -9,6 +9,7 @@ from collections import deque
 
 import numpy as np
 
+from skevo.annealing.local.curvature import is_bowl
 from skevo.annealing.problem.landscape import BATCH_NUMBERS, Evaluation
 from skevo.annealing.problem.space import HORIZON
 from skevo.annealing.problem.variables import Array
@@ -31,6 +32,9 @@ IDLE_GENERATIONS = 30
 POLISH_RESERVE = 15
 # Budgets are short, so a full covariance is learnt this much faster than the standard.
 LEARNING_BOOST = 1.5
+# A population narrower than this many windows is tested for a bowl, every few generations.
+WIDEST_BOWL = 0.03
+BOWL_INTERVAL = 3
 
 
 def default_size(dim: int) -> int:
@@ -38,10 +42,14 @@ def default_size(dim: int) -> int:
     return 4 + int(3 * math.log(dim))
 
 
-def run_cma_es(search: Search, distribution: "Distribution") -> Evaluation:
-    """Evolve `distribution` until it stagnates, and return its best member."""
+def run_cma_es(search: Search, distribution: "Distribution", until_bowl: bool) -> Evaluation:
+    """Evolve `distribution` until it stagnates, and return its best member.
+
+    With `until_bowl` it also ends once it lies within one smooth basin, where a descent is quicker.
+    """
     space, tally = search.space, search.tally
     best, stagnation = Evaluation(distribution.mean, math.inf), Stagnation(search, distribution)
+    generation = 0
     while True:
         points = space.reflect(distribution.draw(search.rng))
         energies = search.landscape(points)
@@ -56,6 +64,10 @@ def run_cma_es(search: Search, distribution: "Distribution") -> Evaluation:
             or tally.calls_left < POLISH_RESERVE * space.dim
             or not distribution.adapt(order)
         ):
+            return best
+        generation += 1
+        is_due = until_bowl and generation % BOWL_INTERVAL == 0 and distribution.width < WIDEST_BOWL
+        if is_due and is_bowl(search, distribution.mean, points[order[-1]]):
             return best
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from skevo.annealing.local import differences
-from skevo.annealing.local.descent import Descent
+from skevo.annealing.local.descent import Descent, RoughDescent
 from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.search import Search
@@ -40,39 +40,51 @@ ESTIMATED = [
 def descend_bfgs(search: Search, current: Evaluation) -> Evaluation:
     """Go downhill from `current`, on ever sharper gradients while its basin is the best."""
     descent, inverse_hessian = Descent(search, current), _InverseHessian(search.space.dim)
-
-    def follow(gradient_at: Callable[[Search, Evaluation], Array]) -> None:
-        gradient = gradient_at(search, descent.current)
-        while True:
-            point = descent.current.point
-            free = search.space.can_descend(point, gradient)
-            direction = inverse_hessian.direction(gradient * free) * free
-            if not descent.move(_line_search(search, descent.current, direction, gradient)):
-                return
-            previous, gradient = gradient, gradient_at(search, descent.current)
-            inverse_hessian.update(descent.current.point - point, (gradient - previous) * free)
-
     for gradient_at, afresh in GIVEN if search.landscape.has_gradient else ESTIMATED:
         if afresh:
             inverse_hessian.forget()
-        follow(gradient_at)
+        _follow(search, descent, gradient_at, inverse_hessian)
         if not descent.deserves_sharper_slopes:
             break
     return descent.current
 
 
-class _InverseHessian:
-    """A multiple of the identity plus the BFGS updates, each kept as its two vectors."""
+def descend_roughly(search: Search, current: Evaluation, shape: Array) -> Evaluation:
+    """Go just far enough to compare a basin with the best, expecting it to have that `shape`."""
+    descent, inverse_hessian = RoughDescent(search, current), _InverseHessian(len(shape), shape)
+    _follow(search, descent, differences.forward_gradient, inverse_hessian)
+    return descent.current
 
-    def __init__(self, dim: int) -> None:
+
+def _follow(
+    search: Search,
+    descent: Descent,
+    gradient_at: Callable[[Search, Evaluation], Array],
+    inverse_hessian: "_InverseHessian",
+) -> None:
+    gradient = gradient_at(search, descent.current)
+    while True:
+        point = descent.current.point
+        free = search.space.can_descend(point, gradient)
+        direction = inverse_hessian.direction(gradient * free) * free
+        if not descent.move(_line_search(search, descent.current, direction, gradient)):
+            return
+        previous, gradient = gradient, gradient_at(search, descent.current)
+        inverse_hessian.update(descent.current.point - point, (gradient - previous) * free)
+
+
+class _InverseHessian:
+    """`shape @ shape.T`, or a multiple of the identity, plus BFGS updates of two vectors each."""
+
+    def __init__(self, dim: int, shape: Array | None = None) -> None:
         self._steps, self._corrections = np.empty((2, MEMORY, dim))
-        self.forget()
+        self._count, self._scale, self._shape = 0, 0.0, shape
 
     def forget(self) -> None:
-        self._count, self._scale = 0, 0.0
+        self._count, self._shape = 0, None
 
     def direction(self, gradient: Array) -> Array:
-        if not self._count:
+        if not self._count and self._shape is None:
             return -FIRST_STEP * gradient / np.abs(gradient).max()
         return -self._times(gradient)
 
@@ -92,6 +104,8 @@ class _InverseHessian:
     def _times(self, vector: Array) -> Array:
         steps, corrections = self._steps[: self._count], self._corrections[: self._count]
         updates = corrections.dot(vector).dot(steps) + steps.dot(vector).dot(corrections)
+        if self._shape is not None:
+            return self._shape.dot(vector.dot(self._shape)) + updates
         return self._scale * vector + updates
 
 

@@ -10,6 +10,8 @@ ITERATIONS_PER_AXIS = 40
 # A descent is hopeless after a few gains below this share of its distance to the best so far.
 POOR_GAIN = 1e-3
 MOST_POOR_GAINS = 2
+# A rough descent ends at the first gain below this share of that distance, on either side.
+DECIDED = 0.05
 # Within this many windows of the best point, and worse than it, it is on known ground.
 KNOWN_GROUND = 1e-3
 # A step below this share of the point's own size shows the gradient's error, not the slope.
@@ -50,3 +52,11 @@ class Descent:
         self._poor_gains = self._poor_gains + 1 if is_poor else 0
         offset = self.current.point - self._incumbent.point
         return self._poor_gains < MOST_POOR_GAINS and np.dot(offset, offset) > KNOWN_GROUND**2
+
+
+class RoughDescent(Descent):
+    """Ends as soon as it is clear whether its basin is deeper than the best."""
+
+    def move(self, found: Evaluation) -> bool:
+        gain = self.current.energy - found.energy
+        return super().move(found) and gain > DECIDED * abs(found.energy - self._incumbent.energy)
