@@ -1,13 +1,13 @@
 """Noticing that an objective is noisy, and choosing its best point by repeated evaluation."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from skevo.annealing.problem.landscape import Evaluation
 from skevo.annealing.problem.variables import Array
-from skevo.annealing.search import Search
+from skevo.annealing.tracker import Tracker
 
 # Values at one point that differ by less than this share are a sum taken in another order.
 REORDERED_SUM = 1e-11
@@ -26,8 +26,8 @@ class Race:
     The value that made a point a candidate was chosen for being low, so it is never counted.
     """
 
-    def __init__(self, search: Search) -> None:
-        self._search, self._landscape = search, search.landscape
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
         self._checked = math.inf
         self._energies = np.empty(0)
         self._support = 0
@@ -39,54 +39,55 @@ class Race:
 
     def detect_noise(self) -> None:
         """Evaluate the best point again, if it is far better than the last one checked."""
-        landscape, tally = self._landscape, self._search.tally
-        best, x = landscape.best, tally.best_x
-        is_due = self._search.is_worth_having(self._checked - best.energy)
-        if landscape.is_noisy or not is_due or not tally.is_feasible(best.energy):
+        tracker, tally = self._tracker, self._tracker.tally
+        energy, x = tally.best_energy, tally.best_x
+        is_due = tracker.is_worth_having(self._checked - energy)
+        if tracker.is_noisy or not is_due or not tally.is_feasible(energy):
             return
         if tally.budget.seconds_left <= 0:
             return
-        self._checked = best.energy
-        (again,) = landscape.repeat(x)
-        if REORDERED_SUM * abs(best.energy) < abs(again - best.energy) < math.inf:
-            landscape.is_noisy, self._search.must_converge = True, False
-            self._crown(x, np.array([best.energy, again]))
-            self._crown(x, np.append(again, landscape.repeat(x, FIRST_REPEATS - 1)))
+        self._checked = energy
+        (again,) = tracker.repeat(x, 1)
+        if REORDERED_SUM * abs(energy) < abs(again - energy) < math.inf:
+            self._crown(x, np.array([energy, again]))
+            self._crown(x, np.append(again, tracker.repeat(x, FIRST_REPEATS - 1)))
 
-    def challenge(self, candidate: Evaluation, support: int = 0) -> None:
-        """Race `candidate` against the incumbent.
+    def challenge(self, x: Any, energy: float, support: int = 0) -> None:
+        """Race `x`, which has shown that `energy`, against the incumbent.
 
         `support` counts the evaluations averaged into its position. Those say more than a race
         can, so where the race is undecided the point with more support wins.
         """
-        landscape, tally = self._landscape, self._search.tally
-        is_promising = candidate.energy < landscape.best.energy + SIGNIFICANT * self.noise
-        if not (is_promising or (support > self._support and tally.is_feasible(candidate.energy))):
+        tracker, tally = self._tracker, self._tracker.tally
+        is_promising = energy < tally.best_energy + SIGNIFICANT * self.noise
+        if not (is_promising or (support > self._support and tally.is_feasible(energy))):
             return
-        x = landscape.space.decode(candidate.point[None])[0]
-        if tally.calls_left <= FIRST_REPEATS or np.array_equal(x, tally.best_x):
+        if tally.calls_left <= FIRST_REPEATS or tracker.is_best(x):
             return
-        energies, spare = landscape.repeat(x, FIRST_REPEATS), RACE_SHARE * tally.nfev
+        energies, spare = tracker.repeat(x, FIRST_REPEATS), RACE_SHARE * tally.nfev
         while abs(lead := _lead(energies, self._energies)) < SIGNIFICANT:
             count = min(len(energies), len(self._energies))
             if count > spare or count >= tally.calls_left:
                 break
             if len(energies) == count:
-                energies = np.append(energies, landscape.repeat(x, count))
+                energies = np.append(energies, tracker.repeat(x, count))
             else:
-                more = landscape.repeat(tally.best_x, count)
-                self._crown(tally.best_x, np.append(self._energies, more))
+                self.confirm(count)
         # Support counts only against a small lead: a short race may leave a large one undecided.
         handicap = TIE * np.sign(support - self._support)
         if lead + handicap > 0:
             self._support = support
             self._crown(x, energies)
 
-    def _crown(self, x: Array, energies: Array) -> None:
-        landscape, tally = self._landscape, self._search.tally
-        self._energies, mean = energies, _mean(energies)
-        landscape.set_best(Evaluation(landscape.space.encode(x), mean), x, tally.sign * mean)
-        tally.check_limits()
+    def confirm(self, count: int) -> None:
+        """Add `count` evaluations to the incumbent's mean."""
+        x = self._tracker.tally.best_x
+        self._crown(x, np.append(self._energies, self._tracker.repeat(x, count)))
+
+    def _crown(self, x: Any, energies: Array) -> None:
+        self._energies = energies
+        self._tracker.estimate_best(x, _mean(energies))
+        self._tracker.tally.check_limits()
 
 
 def _mean(energies: Array) -> float:

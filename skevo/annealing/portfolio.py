@@ -278,7 +278,7 @@ class Portfolio:
         landscape = self._landscape
         found = self._descend(found)
         if landscape.is_noisy:
-            self._race.challenge(found)
+            self._race.challenge(self._space.decode(found.point[None])[0], found.energy)
             self._space.relax_margins(landscape.best.point)
             return found
         if landscape.best.energy < found.energy and not self._search.has_converged():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import OptimizeResult
 
-from skevo.annealing.problem.landscape import Landscape
+from skevo.annealing.problem.landscape import Evaluation, Landscape
 from skevo.annealing.problem.space import PointSpace
 from skevo.annealing.problem.variables import Array
 from skevo.annealing.tracker import Tracker
@@ -43,6 +43,20 @@ class Search(Tracker):
     def space(self) -> PointSpace:
         return self.landscape.space
 
+    @property
+    def is_noisy(self) -> bool:
+        return self.landscape.is_noisy
+
+    def repeat(self, x: Array, count: int) -> Array:
+        return self.landscape.repeat(x, count)
+
+    def estimate_best(self, x: Array, mean: float) -> None:
+        self.landscape.is_noisy, self.must_converge = True, False
+        self.landscape.set_best(Evaluation(self.space.encode(x), mean), x, self.tally.sign * mean)
+
+    def is_best(self, x: Array) -> bool:
+        return np.array_equal(x, self.tally.best_x)
+
     def note_convergence(self) -> None:
         """A descent has ended of its own accord at the best point."""
         self._converged = self.tally.best_energy, self.tally.best_x
@@ -65,7 +79,7 @@ class Search(Tracker):
 
     def _details(self, x: Array) -> dict[str, Any]:
         landscape = self.landscape
-        details: dict[str, Any] = {"noisy": landscape.is_noisy}
+        details: dict[str, Any] = {}
         if landscape.has_gradient:
             details["njev"] = landscape.njev
         if landscape.constraints is not None and self.tally.nfev:

@@ -80,13 +80,28 @@ class Tracker:
     def result(self, reason: StopReason) -> OptimizeResult:
         """The outcome, in plain data only: fitted estimators pickle it."""
         tally, result = self.tally, self._best_so_far()
-        result.update(self._details(result.x))
+        result.update(self._details(result.x), noisy=self.is_noisy)
         result.status, result.message = self._verdict(reason, result)
         result.success = result.status == 0
         result.stop_reason = reason.value
         result.naccept = self._history.count
         result.history = self._history.export(result.nfev, tally.to_value(tally.best_energy))
         return result
+
+    @property
+    def is_noisy(self) -> bool:
+        raise NotImplementedError
+
+    def repeat(self, x: Any, count: int) -> np.ndarray:
+        """The energies of `count` more evaluations of `x`."""
+        raise NotImplementedError
+
+    def estimate_best(self, x: Any, mean: float) -> None:
+        """The objective is noisy, and `x` seems best. No single evaluation may replace it."""
+        raise NotImplementedError
+
+    def is_best(self, x: Any) -> bool:
+        return x is self.tally.best_x
 
     def _reported(self) -> tuple[Any, float]:
         """A copy of the x to report, and its value."""

@@ -33,17 +33,33 @@ class Chain(Tracker):
         self._is_array = is_array
         tally.best_x = start
         self._summed = 0.0  # The size of the changes added since `energy` came from the objective.
-        self._best_is_summed = False
+        self._best_is_summed = self._is_noisy = False
+
+    @property
+    def is_noisy(self) -> bool:
+        return self._is_noisy
 
     def evaluate(self, state: Any) -> float:
         energy = self._call(state)
         self._record(state, energy, is_summed=False)
         return energy
 
+    def repeat(self, x: Any, count: int) -> np.ndarray:
+        """The caller checks the limits after the last, once it has taken them all into account."""
+        energies = []
+        for _ in range(count):
+            self._check_limits()
+            energies.append(self._call(x))
+        return np.array(energies)
+
+    def estimate_best(self, x: Any, mean: float) -> None:
+        tally, self._is_noisy = self.tally, True
+        tally.best_x, tally.best_energy, tally.best_value = x, mean, tally.sign * mean
+
     def add_change(self, state: Any, change: float) -> float:
         """The energy of a neighbour whose change in value is known. It counts as an evaluation."""
         energy = self.energy + self.tally.sign * change
-        if self.energy == math.inf or self.tally.calls_left <= 1:
+        if self.energy == math.inf or self.tally.calls_left <= 1 or self._is_noisy:
             return self.evaluate(state)
         energy = energy if math.isfinite(energy) else math.inf
         self._summed += abs(change) if energy < math.inf else 0
@@ -74,10 +90,14 @@ class Chain(Tracker):
 
     def _record(self, state: Any, energy: float, is_summed: bool) -> None:
         tally = self.tally
-        if energy < tally.best_energy or tally.nfev == 1:
+        if (energy < tally.best_energy and not self._is_noisy) or tally.nfev == 1:
             value = tally.sign * energy if is_summed else self._value
             tally.best_x, tally.best_energy, tally.best_value = state, energy, value
             self._best_is_summed = is_summed
+        self._check_limits()
+
+    def _check_limits(self) -> None:
+        tally = self.tally
         is_late = tally.budget.max_time is not None and tally.budget.seconds_left <= 0
         if tally.calls_left == 1 or tally.has_met_target or is_late:
             self._confirm_best()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from skevo.annealing.discrete.averaging import Averaging
 from skevo.annealing.discrete.chain import Chain
 from skevo.annealing.discrete.neighbors import Neighborhood, UserNeighborhood
 from skevo.annealing.discrete.permutations import Permutations
@@ -18,6 +19,10 @@ from skevo.annealing.tracker import PAYING_GAIN
 
 # The share of neighbours accepted uphill falls by this factor over a cooling.
 ACCEPTANCE_FALL = 70
+# Level moves carry a chain along without heat. The first share is divided by one plus this many
+# times theirs, which is a moving average.
+LEVEL_RELIEF = 20
+LEVEL_SMOOTHING = 0.002
 # The temperature changes by this share for each uphill move too many or too few.
 GAIN = 0.02
 # It starts at this share of the first rise seen, at which such a rise is seldom accepted.
@@ -64,26 +69,34 @@ class _Cooling:
         self, chain: Chain, neighborhood: Neighborhood, settings: Settings, rng: np.random.Generator
     ) -> None:
         self._chain, self._neighborhood, self._settings = chain, neighborhood, settings
-        self._temperature = self._steepest = 0.0
+        self._temperature = self._steepest = self._level_share = 0.0
+        self._end = self._length = 0  # Of the present cooling, in evaluations.
+        self._averaging = Averaging(chain)
         self._allowances = self._draw_allowances(rng)
 
     def run(self, length: int) -> None:
         """Cool once, over `length` evaluations."""
         settings, first = self._settings, self._chain.tally.nfev
+        self._end, self._length = first + length, length
+        self._averaging.watch()
         if settings.temperature is None and settings.cooling is None:
             self._cool_by_acceptance(first + np.linspace(0, length, ITERATIONS + 1)[1:])
         else:
             self._cool_geometrically(first + np.linspace(0, length, settings.steps + 1)[1:])
+        if self._chain.is_noisy:
+            self._averaging.conclude(self._end)
+            self._chain.end_iteration()
 
     def _cool_by_acceptance(self, ends: np.ndarray) -> None:
         chain, first = self._chain, self._neighborhood.first_acceptance
-        shares = np.geomspace(first, first / ACCEPTANCE_FALL, ITERATIONS - QUENCH_ITERATIONS)
-        for end, share in zip(ends, shares.tolist(), strict=False):
-            self._walk(end, share)
+        last, stages = first / ACCEPTANCE_FALL, np.linspace(1, 0, ITERATIONS - QUENCH_ITERATIONS)
+        for end, left in zip(ends, stages.tolist(), strict=False):
+            fall = ACCEPTANCE_FALL / (1 + LEVEL_RELIEF * self._level_share)
+            self._walk(end, last * fall**left)
         self._temperature = 0.0
-        if chain.tally.best_energy < chain.energy:
+        if chain.tally.best_energy < chain.energy and not chain.is_noisy:
             chain.move(chain.tally.best_x, chain.tally.best_energy, 0.0)
-        for end in ends[len(shares) :]:
+        for end in ends[len(stages) :]:
             self._walk(end)
 
     def _cool_geometrically(self, ends: np.ndarray) -> None:
@@ -98,12 +111,16 @@ class _Cooling:
 
     def _walk(self, end: float, share: float | None = None) -> None:
         """One iteration, until `end` evaluations are made. It steers towards any `share`."""
-        chain = self._chain
+        chain, averaging = self._chain, self._averaging
+        end = min(end, self._end - averaging.reserve(self._length))
         if chain.tally.nfev >= end:
             return
         while chain.tally.nfev < end:
             state, energy, allowance, draws = self._neighborhood.try_neighbor(self._allowances)
+            if chain.is_noisy:
+                energy = averaging.refine(state, energy, allowance, self._temperature)
             rise = energy - chain.energy
+            self._level_share += LEVEL_SMOOTHING * ((rise == 0) - self._level_share)
             is_uphill = PAYING_GAIN * abs(energy) < rise < math.inf
             is_accepted = chain.energy == math.inf or (rise <= allowance and rise < math.inf)
             if is_accepted:
@@ -117,6 +134,7 @@ class _Cooling:
                 steered = self._temperature * math.exp(GAIN * shortfall)
                 self._temperature = min(steered, self._steepest)
         chain.end_iteration()
+        averaging.watch()
 
     def _draw_allowances(self, rng: np.random.Generator) -> Iterator[float]:
         scales = self._settings.p0 is None

@@ -14,12 +14,8 @@ import numpy as np
 from skevo.annealing.discrete import moves
 from skevo.annealing.discrete.chain import Chain
 from skevo.annealing.discrete.neighbors import Trial
-from skevo.annealing.discrete.surrogate import Surrogate
+from skevo.annealing.discrete.surrogate import MOST_DRAWS, OPTIMISM, Surrogate
 
-# The most neighbours drawn for one evaluation. It bounds the overhead.
-MOST_DRAWS = 32
-# A neighbour is given the benefit of about this many deviations of doubt.
-OPTIMISM = 1.5
 # Moves are drawn this many at a time, and then the arms' shares are brought up to date.
 BLOCK = 1024
 # The part of an arm's record that outlasts a block.

@@ -8,6 +8,10 @@ import math
 
 from skevo.annealing.discrete.moves import Exchanges
 
+# The most neighbours drawn for one evaluation. It bounds the overhead.
+MOST_DRAWS = 32
+# A neighbour is given the benefit of about this many deviations of doubt.
+OPTIMISM = 1.5
 # Variances are shares of an unseen pair's. A cost may drift as the rest of the ordering changes,
 # so its variance has a floor; and a part of every change is beyond the model.
 UNSEEN = (0.0, 1.0)

@@ -59,8 +59,8 @@ def run_noisy_cma_es(search: Search, distribution: Distribution, race: Race) -> 
             # quarter of them, in which the mean was still on its way.
             settled = int(np.argmax(np.array(levels) <= levels[-1] + noise.value / 2))
             recent = means[settled + (len(means) - settled) // 4 :]
-            candidate = landscape.evaluate(np.mean(recent, axis=0))
-            race.challenge(candidate, support=size * len(recent))
+            center, energy = landscape.evaluate(np.mean(recent, axis=0))
+            race.challenge(space.decode(center[None])[0], energy, support=size * len(recent))
         if is_over:
             return
 
