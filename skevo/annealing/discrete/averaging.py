@@ -36,17 +36,21 @@ class Averaging:
         """The evaluations of a cooling to leave for `conclude`."""
         return 3 * RACE_SHARE * length + 2 * FIRST_REPEATS if self._chain.is_noisy else 0
 
-    def refine(self, state: Any, energy: float, allowance: float, temperature: float) -> float:
-        """A neighbour's mean energy, as exact as the choice to move there needs."""
+    def refine(
+        self, state: Any, energy: float, allowance: float, temperature: float
+    ) -> tuple[float, float]:
+        """A neighbour's mean energy, as exact as the choice needs, and its reduced allowance."""
         chain, count = self._chain, 1
         self._review()
         most = 1 + REPEATS_PER_ROOT * math.sqrt(chain.tally.nfev)
-        while count < most and (error := self._noise / math.sqrt(count)) > temperature:
-            if not abs(energy - chain.energy - allowance) < CLOSE * error:
-                break
+        while True:
+            # The error that is left acts as heat, so a neighbour must make up for it.
+            error = self._noise / math.sqrt(count)
+            is_close = abs(energy - chain.energy - (allowance - error)) < CLOSE * error
+            if not (is_close and error > temperature and count < most):
+                self._latest_count = count
+                return energy, allowance - error
             energy, count = self._add_repeat(state, energy, count), count + 1
-        self._latest_count = count
-        return energy
 
     def watch(self) -> None:
         """Between iterations, now and then: look for noise, or race the present state."""

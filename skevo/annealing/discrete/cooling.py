@@ -118,7 +118,7 @@ class _Cooling:
         while chain.tally.nfev < end:
             state, energy, allowance, draws = self._neighborhood.try_neighbor(self._allowances)
             if chain.is_noisy:
-                energy = averaging.refine(state, energy, allowance, self._temperature)
+                energy, allowance = averaging.refine(state, energy, allowance, self._temperature)
             rise = energy - chain.energy
             self._level_share += LEVEL_SMOOTHING * ((rise == 0) - self._level_share)
             is_uphill = PAYING_GAIN * abs(energy) < rise < math.inf

@@ -14,8 +14,10 @@ import numpy as np
 from skevo.annealing.discrete import moves
 from skevo.annealing.discrete.chain import Chain
 from skevo.annealing.discrete.neighbors import Trial
-from skevo.annealing.discrete.surrogate import MOST_DRAWS, OPTIMISM, Surrogate
+from skevo.annealing.discrete.surrogate import OPTIMISM, Surrogate
 
+# The most neighbours drawn for one evaluation. It bounds the overhead.
+MOST_DRAWS = 32
 # Moves are drawn this many at a time, and then the arms' shares are brought up to date.
 BLOCK = 1024
 # The part of an arm's record that outlasts a block.

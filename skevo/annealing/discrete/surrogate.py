@@ -8,8 +8,6 @@ import math
 
 from skevo.annealing.discrete.moves import Exchanges
 
-# The most neighbours drawn for one evaluation. It bounds the overhead.
-MOST_DRAWS = 32
 # A neighbour is given the benefit of about this many deviations of doubt.
 OPTIMISM = 1.5
 # Variances are shares of an unseen pair's. A cost may drift as the rest of the ordering changes,
