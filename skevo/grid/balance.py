@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skevo.grid.annealing import accepts, between
-from skevo.grid.board import EMPTY, Board, colors_at, grid_shape, paint
+from skevo.grid.board import EMPTY, Board, color_sizes, colors_at, full_rectangle, grid_shape, paint
 from skevo.grid.fitness import neighbors_with, recolor
 from skevo.grid.local_search import work_for
 from skevo.grid.randomness import below, new_stream, random_bits, uniform
@@ -57,6 +57,25 @@ def find_quota(board: Board) -> Quota | None:
         for axis in (0, 1)
     )
     return Quota(*(np.column_stack(part) for part in zip(rows, columns, strict=True)))
+
+
+def least_imbalance(board: Board, quota: Quota | None) -> int:
+    """What no grid that is free of equal neighbours can go below.
+
+    With diagonals and four colours, two of them alternate along every row, or along every column.
+    """
+    if quota is None or not board.diagonals or len(color_sizes(board)) != 4:
+        return 0
+    if (shape := full_rectangle(board)) is None or min(shape) == 1:
+        return 0
+    pinned = np.split(_count_pins(board), [grid_shape(board)[0]], axis=1)
+    excesses = (
+        shape[axis] * ((shape[1 - axis] - 1) ** 2 // 4)
+        - (pinned[axis] * (pinned[axis] - 1) // 2).sum()
+        - quota.pairs[:, axis].sum()
+        for axis in (0, 1)
+    )
+    return max(int(min(excesses)), 0)
 
 
 @kernel()

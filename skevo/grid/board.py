@@ -86,6 +86,21 @@ def gene_counts(board: Board) -> tuple[np.ndarray, np.ndarray]:
     return codes, board.counts
 
 
+def full_rectangle(board: Board) -> Shape | None:
+    """The shape of the coloured cells, if in every arrangement they fill a rectangle."""
+    is_colored = (board.is_free | (board.blank != EMPTY)).reshape(-1, board.stride)
+    height, width = (int(np.ptp(places)) + 1 for places in is_colored.nonzero())
+    return (height, width) if color_sizes(board).sum() == height * width else None
+
+
+def color_sizes(board: Board) -> np.ndarray:
+    """The cells of each colour that has any, pins included."""
+    sizes = board.counts + np.bincount(
+        board.blank[board.blank != EMPTY], minlength=len(board.counts)
+    )
+    return sizes[sizes > 0]
+
+
 def sorted_genes(board: Board) -> np.ndarray:
     return np.repeat(*gene_counts(board))
 

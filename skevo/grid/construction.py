@@ -39,7 +39,11 @@ def _lattices(board: Board, rng: np.random.Generator) -> np.ndarray:
     """Each cell's turn to be filled, by lattices within which no two cells touch."""
     rows, columns = np.divmod(board.free, board.stride)
     if board.diagonals:
-        return rng.permutation(4)[2 * (rows % 2) + columns % 2]
+        if rng.random() < 0.5:
+            rows, columns = columns, rows
+        # Shifting every other pair of rows evens out the columns.
+        shifts = rows // 2 * rng.integers(2)
+        return rng.permutation(4)[2 * (rows % 2) + (columns + shifts) % 2]
     return rng.permutation(2)[(rows + columns) % 2]
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from skevo.grid.board import (
     EMPTY,
     Board,
+    color_sizes,
+    full_rectangle,
     gene_counts,
     grid_shape,
     neighbor_steps,
@@ -78,10 +80,22 @@ def score_bound(board: Board) -> int:
     if np.count_nonzero(gene_counts(board)[1]) <= 1:
         return int(score_population(board, sorted_genes(board)[np.newaxis])[0])
     if board.scatter:
-        return -count_equal_pairs(board.blank, board.stride, board.diagonals)
-    pinned = np.bincount(board.blank[board.blank != EMPTY], minlength=len(board.counts))
-    sizes = board.counts + pinned
-    return int(_most_pairs_among(sizes[sizes > 0], board).sum())
+        among_pins = count_equal_pairs(board.blank, board.stride, board.diagonals)
+        return -max(among_pins, _pairs_forced_by_blocks(board))
+    return int(_most_pairs_among(color_sizes(board), board).sum())
+
+
+def _pairs_forced_by_blocks(board: Board) -> int:
+    """With diagonals, the cells of a 2 x 2 block all touch, so under four colours leave pairs.
+
+    A pair is in two blocks at most. Three colours leave one in each block. Two leave two, and one
+    more for each row of blocks or for each column of them, as stripes do.
+    """
+    if not board.diagonals or (shape := full_rectangle(board)) is None:
+        return 0
+    rows, columns = shape[0] - 1, shape[1] - 1
+    by_colors = {2: rows * columns + min(rows, columns), 3: (rows * columns + 1) // 2}
+    return by_colors.get(len(color_sizes(board)), 0)
 
 
 def _most_pairs_among(sizes: np.ndarray, board: Board) -> np.ndarray:

@@ -36,9 +36,16 @@ def work_for(genes: np.ndarray) -> int:
     return min(WORK_PER_CELL * len(genes), MAX_WORK)
 
 
-@kernel()
 def improve(board: Board, genes: np.ndarray, seed: int) -> tuple[np.ndarray, int]:
     """Genes at least as good as those given, and their gain in score."""
+    # Numba drops the branch that a None rules out, so each goal compiles only its own kernels.
+    return _improve(board, genes, seed, None if board.scatter else RECUT_RATE)
+
+
+@kernel()
+def _improve(
+    board: Board, genes: np.ndarray, seed: int, recut_rate: float | None
+) -> tuple[np.ndarray, int]:
     stream = new_stream(seed)
     canvas = board.blank.copy()
     paint(canvas, board.free, genes)
@@ -46,7 +53,7 @@ def improve(board: Board, genes: np.ndarray, seed: int) -> tuple[np.ndarray, int
     work_left = work_for(genes)
     total_gain = 0
     while work_left > 0:
-        gain, work = _rework_window(board, canvas, region_area, stream)
+        gain, work = _rework_window(board, canvas, region_area, recut_rate, stream)
         total_gain += gain
         work_left -= work + len(canvas) // CELLS_PER_SETUP_VISIT
     return colors_at(canvas, board.free), total_gain
@@ -54,7 +61,11 @@ def improve(board: Board, genes: np.ndarray, seed: int) -> tuple[np.ndarray, int
 
 @kernel()
 def _rework_window(
-    board: Board, canvas: np.ndarray, region_area: float, stream: np.ndarray
+    board: Board,
+    canvas: np.ndarray,
+    region_area: float,
+    recut_rate: float | None,
+    stream: np.ndarray,
 ) -> tuple[int, int]:
     """Try one random window. Return the gain, which is never negative, and the work."""
     center = board.free[below(stream, len(board.free))]
@@ -63,11 +74,11 @@ def _rework_window(
     before = colors_at(canvas, cells)
     fewest, most = SWEEPS_PER_AREA
     n_sweeps = int(region_area * fewest * (most / fewest) ** uniform(stream))
-    if board.scatter:
+    if recut_rate is None:
         gain, work = anneal_swaps(board, canvas, cells, SCATTER_SLOWDOWN * n_sweeps, stream)
     else:
         recut_gain = 0
-        if uniform(stream) < RECUT_RATE:
+        if uniform(stream) < recut_rate:
             core = _window(board, center, int(region_area**0.5))
             recut_gain = _recut(board, canvas, cells, core, stream)
         gain, work = anneal_borders(board, canvas, cells, n_sweeps, stream)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skevo.grid.balance import balance, find_quota, measure_imbalances
+from skevo.grid.balance import balance, find_quota, least_imbalance, measure_imbalances
 from skevo.grid.board import CODE, Board, build_board, sorted_genes, to_grid
 from skevo.grid.breeding import SELECTIONS, count_elite, vary
 from skevo.grid.construction import construct, cut_board
@@ -30,6 +30,8 @@ PATIENCE_PER_WIDTH_AND_COLOR = 0.25
 PATIENCE_LIMITS = (8, 40)
 # A gain of a smaller share of all pairs is no progress: a huge grid can creep on for minutes.
 MIN_PROGRESS = 5e-5
+# Nor is removing a smaller share of the imbalance, where few colours keep most of it in place.
+MIN_EVENING = 0.05
 # With `max_time`, a stalled population is replaced, until this many in a row have found nothing.
 FRUITLESS_RESTARTS = 12
 # A gibibyte of genes; breeding holds them about three times over.
@@ -102,8 +104,8 @@ class Evolution:
         self.map_jobs = map_jobs
         self.rng = np.random.default_rng(seed)
         self.n_pairs = count_pairs(board)
-        self.bound = Merit(score_bound(board), 0)
-        self.quota = find_quota(board)
+        self.quota, best_score = find_quota(board), score_bound(board)
+        self.bound = Merit(best_score, 0 if best_score else -least_imbalance(board, self.quota))
 
     def merit(self, index: int) -> Merit:
         return Merit(int(self.scores[index]), -int(self.imbalances[index]))
@@ -177,8 +179,9 @@ class Plateau:
         self.length = 0
 
     def extend(self, merit: Merit) -> int:
-        gains = (new - old for new, old in zip(merit, self.level, strict=True))
-        if merit > self.level and max(gains) > self.margin:
+        gained, evened = (new - old for new, old in zip(merit, self.level, strict=True))
+        is_evener = evened > max(self.margin, MIN_EVENING * -merit.evenness)
+        if merit > self.level and (gained > self.margin or is_evener):
             self.level, self.length = merit, 0
         else:
             self.length += 1
@@ -246,7 +249,7 @@ def warm_up(scatter: bool) -> None:
     """Compile or load a goal's kernels, so that no search pays for it out of `max_time`."""
     board = build_board(np.array([2, 2]), None, {}, diagonals=True, scatter=scatter)
     with announce_compilation():
-        genes = cut_board(board, 0)
+        genes = sorted_genes(board) if scatter else cut_board(board, 0)
         score_population(board, genes[np.newaxis])
         vary(genes[np.newaxis], 2, 0.0, 0.0, 0)
         improve(board, genes, 0)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from skevo import ColorGridGA
-from skevo.grid.balance import find_quota, measure_imbalances
+from skevo.grid.balance import find_quota, least_imbalance, measure_imbalances
 from skevo.grid.board import build_board, sorted_genes, to_grid
+from skevo.grid.fitness import score_bound, score_population
 
 RIM = {(r, c): None for r in range(8) for c in range(12) if r in (0, 7) or c in (0, 11)}
 
@@ -88,3 +89,32 @@ def test_one_label_with_room_to_spare_touches_nothing():
 def test_spare_cells_can_be_kept_last():
     grid = scatter((5, 6), [6, 6], spare_cells="last").grid
     assert grid.ravel()[12:].tolist() == [None] * 18
+
+
+@pytest.mark.parametrize(
+    ("shape", "n_labels"), [((3, 4), 2), ((4, 4), 2), ((1, 6), 2), ((3, 3), 3), ((2, 4), 3)]
+)
+def test_the_pairs_that_few_labels_force_are_the_fewest_of_any_grid(shape, n_labels):
+    n_cells = shape[0] * shape[1]
+    counts = np.bincount(np.arange(n_cells) % n_labels)
+    board = build_board(counts, shape, {}, diagonals=True, scatter=True)
+    every = np.array(list(itertools.product(range(n_labels), repeat=n_cells)), np.int32)
+    assert score_bound(board) == score_population(board, every).max()
+
+
+@pytest.mark.parametrize("pins", [{}, {(0, 0): 0, (0, 2): 0}])
+@pytest.mark.parametrize(
+    ("shape", "counts"), [((2, 4), [2] * 4), ((3, 3), [2, 2, 2, 3]), ((3, 3), [4, 2, 2, 1])]
+)
+def test_no_grid_without_equal_pairs_is_below_the_least_imbalance(shape, counts, pins):
+    board = build_board(np.array(counts), shape, pins, diagonals=True, scatter=True)
+    every = np.array(list(set(itertools.permutations(sorted_genes(board).tolist()))), np.int32)
+    quota, apart = find_quota(board), every[score_population(board, every) == 0]
+    assert np.all(measure_imbalances(board, quota, apart) >= least_imbalance(board, quota))
+
+
+@pytest.mark.parametrize("shape", [(64, 64), (30, 50), (8, 12)])
+def test_four_labels_end_at_once_as_even_as_they_can_be(shape):
+    result = scatter(shape, [shape[0] * shape[1] // 4] * 4)
+    assert (result.equal_pairs, result.n_iter) == (0, 1)
+    assert min(np.ptp((result.grid == 0).sum(axis)) for axis in (0, 1)) <= 1
