@@ -37,6 +37,10 @@ class Race:
         """The deviation of the incumbent's evaluations."""
         return _deviation(self._energies)
 
+    @property
+    def has_checked(self) -> bool:
+        return self._checked < math.inf
+
     def detect_noise(self) -> None:
         """Evaluate the best point again, if it is far better than the last one checked."""
         tracker, tally = self._tracker, self._tracker.tally

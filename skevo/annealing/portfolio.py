@@ -18,6 +18,7 @@ from skevo.annealing.exploration.cma_es import Distribution, default_size, run_c
 from skevo.annealing.exploration.metropolis import walk
 from skevo.annealing.exploration.noisy_cma_es import run_noisy_cma_es
 from skevo.annealing.exploration.shaped_hops import ShapedHops
+from skevo.annealing.exploration.sizes import find_sizes
 from skevo.annealing.local import trust_region
 from skevo.annealing.local.bfgs import descend_bfgs
 from skevo.annealing.local.lbfgsb import descend_lbfgsb
@@ -129,6 +130,8 @@ class Portfolio:
                 self._leave_plateaus()
                 self._use_scale(is_log=False)  # Bounds such as (1e-9, 10) may only mean "positive".
                 self._pays(Portfolio._cool)
+        if self._descends and linear.variables.x0 is not None:
+            self._check_windows(linear.variables.x0, start.energy)
         if self._settings.reheat:
             if self._tally.maxfun is None:
                 search.wait_for_pay(min(PATIENCE_PER_AXIS * self._dim, MOST_PATIENCE))
@@ -202,6 +205,22 @@ class Portfolio:
         if self._descends and self._settings.reheat:
             for _ in range(PLATEAU_RESTARTS):
                 self._pays(Portfolio.restart)
+
+    def _check_windows(self, x0: Array, energy: float) -> None:
+        """Widen open windows if the first cooling has left them behind, or found them level."""
+        search, tally, linear = self._search, self._tally, self._search.linear_space
+        start = Evaluation(linear.encode(x0), energy)
+        has_left = abs(linear.encode(tally.best_x) - start.point).max() > 1
+        if not has_left and search.is_worth_having(energy - tally.best_energy):
+            return
+        self._use_scale(is_log=False)
+        sizes, valley = find_sizes(search, start)
+        if sizes.any():
+            x = linear.decode(valley.point[None])[0]
+            search.linear_space = wider = PointSpace(linear.variables, sizes)
+            self._log_is_best = False
+            self._landscape.change_space(wider)
+            self._finish(Evaluation(wider.encode(x), valley.energy))
 
     def _search_axes(self) -> None:
         self._finish(follow_trend(self._search))
@@ -293,7 +312,7 @@ class Portfolio:
         search, landscape = self._search, self._landscape
         if not self._descends or start.energy == math.inf:
             return start
-        if self._plan.descend is not None:
+        if self._plan.descend is not None and not (self._plan.is_fit and landscape.is_noisy):
             return self._plan.descend(search, start)
         if landscape.has_gradient:
             return descend_lbfgsb(search, start)
@@ -302,7 +321,8 @@ class Portfolio:
         return start if landscape.is_noisy else descend_bfgs(search, start)
 
     def _detect_noise(self) -> None:
-        if not (self._is_plain or self._plan.is_fit):
+        # A fit is checked once: near an exact one, rounding would pass for noise.
+        if not (self._is_plain or (self._plan.is_fit and self._race.has_checked)):
             self._race.detect_noise()
 
     def _central_point(self, part: float) -> Array:

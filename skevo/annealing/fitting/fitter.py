@@ -60,7 +60,6 @@ class Fitter:
     def result(self) -> OptimizeResult:
         result = OptimizeResult(self._best, nfev=self._nfev, nit=self._nit)
         if "x" in result:
-            del result.noisy  # A fit takes its model to be deterministic.
             result.x = self.model.to_params(result.x)
         return result
 
@@ -76,7 +75,7 @@ class Fitter:
             settings = replace(settings, maxfun=settings.maxfun - calls)
         with np.errstate(all="ignore"):  # Most models overflow somewhere within their bounds.
             self._find_parameters(settings)
-            if calls is not None and math.isfinite(self._best.fun):
+            if calls is not None and math.isfinite(self._best.fun) and not self._best.noisy:
                 self._covariance = self._estimate_covariance()
                 self._nfev += calls
 

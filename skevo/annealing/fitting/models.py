@@ -118,10 +118,10 @@ def make_model(model: Any, bounds: Any, rows: WeightedRows) -> Model:
 
 
 def _as_curve_fit_takes(bounds: Any) -> Any:
-    """A tuple of two lists, arrays or numbers is (lows, highs). Anything else is left as it is."""
+    """A tuple of two lists, arrays or numbers is (lows, highs), as are two that cannot be pairs."""
     if not (isinstance(bounds, tuple) and len(bounds) == 2):
         return bounds
-    if any(isinstance(side, tuple) for side in bounds):
+    if any(isinstance(side, tuple) and len(side) == 2 for side in bounds):
         return bounds
     lows, highs = (
         [open_end if limit is None else limit for limit in np.array(side, ndmin=1)]

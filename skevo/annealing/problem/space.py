@@ -29,8 +29,9 @@ class PointSpace:
 
     _margins: Array
 
-    def __init__(self, variables: Variables) -> None:
-        self.variables = variables
+    def __init__(self, variables: Variables, sizes: Array | None = None) -> None:
+        """`sizes` are the least that variables with open bounds count as having."""
+        self.variables, self._sizes = variables, sizes
         low, high, integer = variables.low, variables.high, variables.integer
         self._integers = np.flatnonzero(integer)
         self._free = free = np.flatnonzero(low < high)
@@ -45,7 +46,7 @@ class PointSpace:
         above = (high - self._base + integer / 2)[free]
         self._bounded = above / 2 - below / 2 < np.finfo(float).max / 2  # Halved, lest it overflow.
         center = (self._base if variables.x0 is None else variables.x0)[free]
-        size = np.maximum(np.abs(center), 1)
+        size = np.maximum(np.abs(center), 1 if sizes is None else np.maximum(sizes[free], 1))
         self._scale = np.subtract(above, below, out=OPEN_WINDOW * size, where=self._bounded)
         self._edges = np.clip(np.array([below, above]) / self._scale, -HORIZON, HORIZON)
         middle = (center - self._origin) / self._scale
@@ -145,7 +146,7 @@ class LogSpace(PointSpace):
     """A space whose `axes` run as asinh(x / knee): a logarithm that passes through zero."""
 
     def __init__(self, linear: PointSpace, axes: NDArray[np.intp], knee: Array) -> None:
-        super().__init__(linear.variables)
+        super().__init__(linear.variables, linear._sizes)
         self._axes, self._knee = axes, knee
         self._ends = linear._values(self._edges)[:, axes]
         window = linear._values(self.window + np.array([[0], [1]]))[:, axes]
