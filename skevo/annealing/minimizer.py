@@ -95,7 +95,7 @@ class AnnealingMinimizer(RegressorMixin, BaseEstimator):
         The fitted parameters.
     covariance_ : ndarray of shape (n_params, n_params)
         Their covariance, as ``curve_fit`` gives it with ``sigma=sample_weight**-0.5``. NaN unless
-        `loss` is "squared_error".
+        `loss` is "squared_error" and the model is free of noise.
     standard_errors_ : ndarray of shape (n_params,)
         The roots of its diagonal: 0 for a fixed parameter, infinite for an undetermined one.
     result_ : scipy.optimize.OptimizeResult

@@ -134,3 +134,19 @@ def test_a_hundred_evaluations_suffice_for_a_smooth_bowl(best):
 
     result = AnnealingMinimizer(maxfun=100, random_state=0).minimize(bowl, bounds=[(-5, 5)] * 4)
     assert_allclose(result.x, min(best, 5), atol=0.01)
+
+
+def test_hops_cross_a_skewed_lattice_of_minima():
+    def is_solved(seed):
+        rng = np.random.default_rng(seed)
+        skew = np.linalg.qr(rng.normal(size=(5, 5))).Q * np.geomspace(1, 3, 5)
+        shift = rng.uniform(-3, 3, 5)
+
+        def ripples(x):
+            z = skew @ (x - shift)
+            return np.sum(z**2 + 10 - 10 * np.cos(2 * np.pi * z))
+
+        annealer = AnnealingMinimizer(maxfun=10_000, target=1e-8, random_state=seed)
+        return annealer.minimize(ripples, bounds=[(-5, 5)] * 5).fun <= 1e-8
+
+    assert sum(map(is_solved, range(8))) >= 6

@@ -119,3 +119,52 @@ def bump(state, rng):
 def test_bad_input_names_its_cause(fun, x0, settings, message):
     with pytest.raises(ValueError, match=message):
         anneal(fun, x0, **settings)
+
+
+def test_a_users_moves_on_a_sequence_are_screened():
+    costs = np.random.default_rng(0).random((30, 30))
+
+    class Opaque(tuple):
+        """A type that the annealer cannot look into."""
+
+    def swap(order, rng):
+        new, (i, j) = list(order), rng.integers(30, size=2)
+        new[i], new[j] = new[j], new[i]
+        return type(order)(new)
+
+    screened, blind = (
+        anneal(lambda order: costs[range(30), order].sum(), kind(range(30)), swap, 5000).fun
+        - costs[linear_sum_assignment(costs)].sum()
+        for kind in (tuple, Opaque)
+    )
+    assert screened < blind / 2
+
+
+def test_a_state_may_change_its_length():
+    def edit(word, rng):
+        place, letter = rng.integers(len(word) + 1), rng.choice(["a", "b", ""])
+        return word[:place] + letter + word[place + rng.integers(2) :]
+
+    result = anneal(lambda word: abs(word.count("a") - 6) + word.count("b"), "bb", edit)
+    assert (result.x, result.noisy) == ("aaaaaa", False)
+
+
+@pytest.mark.parametrize("neighbors", [flip, flip_with_change])
+def test_under_noise_the_best_state_is_not_the_luckiest(neighbors):
+    rng = np.random.default_rng(0)
+    result = anneal(lambda bits: WEIGHTS @ bits + rng.normal(), [0] * 30, neighbors, 4000)
+    assert (result.noisy, result.nfev) == (True, 4000)
+    assert WEIGHTS @ result.x < WEIGHTS[WEIGHTS < 0].sum() + 0.7
+    assert result.fun == pytest.approx(WEIGHTS @ result.x, abs=0.3)
+
+
+@pytest.mark.parametrize("maxfun", [2, 3, 5, 12, 300, None])
+def test_a_noisy_ordering_counts_its_repeats(maxfun):
+    rng, calls = np.random.default_rng(0), []
+    result = anneal(
+        lambda order: calls.append(1) or WEIGHTS[:5] @ order + rng.normal(0, 0.05),
+        range(5),
+        maxfun=maxfun,
+    )
+    assert result.noisy
+    assert result.nfev == len(calls) == (maxfun or len(calls))

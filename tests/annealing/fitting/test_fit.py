@@ -253,3 +253,24 @@ def test_a_pickle_of_the_first_release_has_every_attribute():
     assert (old.n_outputs_, old.covariance_.shape, old.standard_errors_.shape) == (1, (3, 3), (3,))
     assert np.isnan(old.standard_errors_).all()
     assert vars(old).keys() == vars(clone(old).fit(np.hstack([X, X**2]), X[:, 0])).keys()
+
+
+@pytest.mark.parametrize("height", [3e5, -3e12, 6e23])
+def test_a_peak_far_higher_than_its_start_needs_no_bounds(height):
+    y = peak(X, height, 2, 0.5)
+    assert_allclose(fit(X, y, peak).predict(X), y, atol=1e-8 * abs(height))
+
+
+def test_lows_and_highs_may_be_tuples_that_cannot_be_pairs():
+    fitted = fit(X, peak(X, 3, 2, 0.5), peak, bounds=((0, 0, 0.1), (9, 4, 3)), maxfun=1000)
+    assert_allclose(fitted.params_, [3, 2, 0.5])
+
+
+def test_a_noisy_model_is_fitted_by_its_mean_loss():
+    rng = np.random.default_rng(0)
+    fitted = fit(
+        X, 2 * X[:, 0], lambda X, a: a * X[:, 0] + rng.normal(0, 0.5, len(X)), bounds=[(0, 9)]
+    )
+    assert fitted.result_.noisy
+    assert_allclose([*fitted.params_, fitted.result_.fun], [2, 0.25], atol=0.04)
+    assert np.isnan(fitted.standard_errors_).all()
