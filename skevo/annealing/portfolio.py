@@ -211,7 +211,7 @@ class Portfolio:
         search, tally, linear = self._search, self._tally, self._search.linear_space
         start = Evaluation(linear.encode(x0), energy)
         has_left = abs(linear.encode(tally.best_x) - start.point).max() > 1
-        if not has_left and search.is_worth_having(energy - tally.best_energy):
+        if not (has_left or self._is_level(energy)):
             return
         self._use_scale(is_log=False)
         sizes, valley = find_sizes(search, start)
@@ -221,6 +221,13 @@ class Portfolio:
             self._log_is_best = False
             self._landscape.change_space(wider)
             self._finish(Evaluation(wider.encode(x), valley.energy))
+
+    def _is_level(self, energy: float) -> bool:
+        """Whether nothing is below the start's `energy`, and a random point is not above it."""
+        if self._search.is_worth_having(energy - self._tally.best_energy):
+            return False
+        anywhere = self._landscape.best_of(self._space.sample(self._rng, 1))
+        return not self._search.is_worth_having(anywhere.energy - energy)
 
     def _search_axes(self) -> None:
         self._finish(follow_trend(self._search))

@@ -19,8 +19,8 @@ from skevo.annealing.tracker import PAYING_GAIN
 
 # The share of neighbours accepted uphill falls by this factor over a cooling.
 ACCEPTANCE_FALL = 70
-# Level moves carry a chain along without heat. The first share is divided by one plus this many
-# times theirs, which is a moving average.
+# Level moves carry a chain along without heat. So a cooling's first share is divided by
+# 1 + LEVEL_RELIEF * (the share of moves that are level, as a moving average).
 LEVEL_RELIEF = 20
 LEVEL_SMOOTHING = 0.002
 # The temperature changes by this share for each uphill move too many or too few.
