@@ -167,7 +167,8 @@ class ForwardSelection:
 
 def ridge_coefficients(design: Floats, targets: Floats) -> Floats:
     """For columns of unit length."""
-    return np.linalg.solve(design.T @ design + RIDGE * np.eye(design.shape[1]), design.T @ targets)
+    gram = design.T @ design + RIDGE * np.eye(design.shape[1])
+    return np.linalg.solve(gram, design.T @ targets).astype(np.float64)
 
 
 class _Ridge:

@@ -42,10 +42,11 @@ from skevo.utils.threads import reproducible_numerics
 
 TARGET_TYPES = ("auto", "continuous", "classes")
 MOST_NUMBERED_CLASSES = 20
-N_SEARCHES = 5
+N_SEARCHES = 5  # Each sees what the others left; more would each be too brief.
 DEFAULT_MAX_ITER = 200  # about as long as the regressor's default search
 LEAST_SECONDS = 1e-3  # A search takes its own short grace on top of this.
-PRODUCTS_PER_COMPONENT = 3
+LEAST_PROBABILITY = 0.1  # of a rival that is cut into parts
+PRODUCTS_PER_COMPONENT = 3  # since most products of a few columns are much alike
 MARGIN = 0.5  # of a feature's range on the training rows, by which new rows may leave it
 
 
@@ -150,7 +151,7 @@ class SymbolicTransformer(TransformerMixin, BaseEstimator):
         fresh = copy(self)
         with reproducible_numerics():
             fresh._fit_in_place(X, y, sample_weight)
-        self.__dict__ = vars(fresh)
+        self.__dict__ = fresh.__dict__
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -203,9 +204,9 @@ class SymbolicTransformer(TransformerMixin, BaseEstimator):
             search = self._regressor(budget, n_searches - done, rng)
             search.fit(X, table.next_target(chosen), sample_weight)
             self.n_iter_ += search.n_iter_
-            found = (*search.pareto_front_, *search.rivals_)
-            selection.add(part for formula in found for part in parts_of(formula))
-            is_last = search.stop_reason_ == StopReason.TARGET or budget.exhausted(self.n_iter_)
+            selection.add(part for formula in _supported(search) for part in parts_of(formula))
+            is_exact = search.stop_reason_ == StopReason.TARGET and not table.has_indicators
+            is_last = is_exact or budget.exhausted(self.n_iter_)
             share = 1 if is_last else (done + 1) / n_searches
             chosen = selection.choose(math.ceil(share * self.n_components))
             if is_last:
@@ -272,6 +273,9 @@ class _Table:
         self.data = Dataset.of(self.rows, y, weights)
         self.sample = _sample(self.data, n_classes)
         self.has_indicators = n_classes > 2  # The codes of two classes already are an indicator.
+        y = self.sample.y[:, None]
+        self.targets = (y == np.arange(n_classes)).astype(np.float64) if self.has_indicators else y
+        self.turns = np.zeros(self.targets.shape[1], int)
         # Raw columns are used only through these: which are amounts, their ranges, and their fills.
         self.amounts = np.flatnonzero(~np.isnan(self.sample.X).all(axis=0)).tolist()
         self.box = np.full((2, rows.shape[1]), [[-np.inf], [np.inf]])
@@ -282,35 +286,40 @@ class _Table:
     def linear_inputs(self) -> Floats:
         return self._design(self.sample.X, ())
 
-    @property
-    def targets(self) -> Floats:
-        """y on the sample, or an indicator for each class."""
-        y = self.sample.y[:, None]
-        return (y == np.unique(y)).astype(np.float64) if self.has_indicators else y
-
     def next_target(self, features: Sequence[FormulaTree]) -> Floats:
-        """y at first, where a law shows best; then its residuals beside the columns and features.
+        """The targets take turns, the least explained first.
 
-        For classes, y is a number for each: the contrast that is least explained so far.
+        Each comes once as it is, where a law shows best, and then as its residuals.
         """
         design, weights = self._design(self.sample.X, features), self.sample.weights
-        inputs, outputs = Standardizer(design, weights), Standardizer(self.targets, weights)
-        design, targets = inputs.unit(design), outputs.unit(self.targets)
+        inputs = Standardizer(design, weights)
+        design = inputs.unit(design)
+        targets = Standardizer(self.targets, weights).unit(self.targets)
         coefficients = ridge_coefficients(design, targets)
-        contrast = np.linalg.svd(targets - design @ coefficients, full_matrices=False).Vh[0]
-        if self.has_indicators:
-            target = (outputs(np.eye(len(contrast))) @ contrast)[self.y.astype(int)]
-        else:
-            target = contrast[0] * outputs(self.y[:, None])[:, 0] if features else self.y
-        if features:
+        errors = np.sum((targets - design @ coefficients) ** 2, axis=0)
+        index = np.lexsort((-errors, self.turns))[0]
+        target = (self.y == index).astype(np.float64) if self.has_indicators else self.y
+        if self.turns[index]:
             columns = inputs(self._design(self.rows, features)).T
-            target = target - sum(map(np.multiply, coefficients @ contrast, columns))
+            fitted = sum(map(np.multiply, coefficients[:, index], columns))
+            target = Standardizer(self.targets[:, [index]], weights)(target[:, None])[:, 0] - fitted
+        self.turns[index] += 1
         return np.where(self.is_used & np.isfinite(target), target, 0.0)
 
     def _design(self, rows: Floats, features: Sequence[FormulaTree]) -> Floats:
         amounts = rows[:, self.amounts]
         filled = np.where(np.isnan(amounts), self.fills, amounts)
         return np.c_[filled, _values(features, rows, self.box)]
+
+
+def _supported(search: SymbolicRegressor) -> list[FormulaTree]:
+    """The formulas that the evidence supports.
+
+    Longer ones were tuned to the noise of these very rows, which leaving one out cannot show.
+    """
+    front = search.pareto_front_
+    likely = [each for each in search.rivals_ if (each.probability or 0) >= LEAST_PROBABILITY]
+    return [*front[: front.chosen + 1], *likely]
 
 
 def _sample(data: Dataset, n_classes: int) -> Dataset:
