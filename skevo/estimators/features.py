@@ -10,7 +10,8 @@ y, or an indicator for each class.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations_with_replacement, islice
 
@@ -24,13 +25,14 @@ from skevo.expression.vertex import (
     FormulaVertex,
     columns_of,
     constant_vertex,
-    in_reading_order,
     operands,
     operation,
-    weights_of,
 )
 from skevo.fitting.dataset import Dataset
 from skevo.kernels.instructions import Floats
+from skevo.model.columns.encodings import Encodings
+from skevo.model.columns.gaps import Fills
+from skevo.model.columns.parts import part_of as record_of_part
 from skevo.model.record import Record
 from skevo.model.tree import FormulaTree
 
@@ -54,20 +56,21 @@ def parts_of(formula: FormulaTree) -> Iterator[FormulaTree]:
 
 def part_of(formula: FormulaTree, vertex: FormulaVertex) -> FormulaTree:
     """A tree whose weights are some of the formula's, by their indexes, as a formula itself."""
-    whole, kept = formula._record, weights_of(vertex)
-    digits = whole.digits and tuple(whole.digits[index] for index in kept)
-    return FormulaTree(Record(in_reading_order(vertex), whole.feature_names, digits=digits))
+    whole = replace(formula.record, weight_names=None, covariance_factor=None)
+    return FormulaTree(record_of_part(whole, vertex))
 
 
 def monomials(
-    columns: Sequence[int], names: tuple[str, ...], n_products: int
+    fills: Fills, names: tuple[str, ...], encodings: Encodings, n_products: int
 ) -> Iterator[FormulaTree]:
-    """The columns and their first products, for when a law has fewer parts than are wanted."""
+    """The columns of `fills` and their first products, for when a law has too few parts."""
+    columns = list(fills)
     degrees = range(1, n_products + 2)
     choices = (each for k in degrees for each in combinations_with_replacement(columns, k))
     for chosen in islice(choices, len(columns) + n_products):
         monomial = product(ONE, *((Input(column), ONE) for column in chosen))
-        yield FormulaTree(Record(to_vertex(monomial), names))
+        own = {column: fills[column] for column in chosen}
+        yield FormulaTree(Record(to_vertex(monomial), names, encodings=encodings, fills=own))
 
 
 def _bare(vertex: FormulaVertex) -> FormulaVertex:
@@ -130,7 +133,7 @@ class ForwardSelection:
 
     def add(self, parts: Iterable[FormulaTree]) -> None:
         """Of parts that differ only by a factor and an offset, the simplest stays."""
-        new = {text: each for each in parts if (text := str(each)) not in self._seen}
+        new = {text: each for each in parts if (text := f"{each}{each.levels}") not in self._seen}
         self._seen.update(new)
         short = [each for each in new.values() if each.complexity <= self.max_complexity]
         values = np.reshape([each.evaluate(self.rows.X) for each in short], (-1, len(self.rows))).T

@@ -1,7 +1,7 @@
 """`SymbolicTransformer`: formulas as features for the next step of a pipeline."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
@@ -22,12 +22,13 @@ from skevo.estimators.features import (
     ridge_coefficients,
 )
 from skevo.estimators.regressor import SymbolicRegressor
-from skevo.expression.io.text import to_short_text
 from skevo.expression.operators import Operator, fmul
 from skevo.fitting.dataset import Dataset
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
-from skevo.model.inputs import estimator_inputs, estimator_pair, names_in
+from skevo.model.columns.encodings import levels_in
+from skevo.model.columns.gaps import filled, medians
+from skevo.model.inputs import encodings_in, estimator_inputs, estimator_pair, names_in
 from skevo.model.tree import FormulaTree
 from skevo.search.constraints.space import (
     DEFAULT_MAX_COMPLEXITY,
@@ -178,8 +179,15 @@ class SymbolicTransformer(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "formulas_")
         # scikit-learn's one public way to its checks of `input_features`.
-        names = [*map(str, OneToOneFeatureMixin.get_feature_names_out(self, input_features))]
-        return np.array([to_short_text(each.shown(), names) for each in self.formulas_], object)
+        names = tuple(map(str, OneToOneFeatureMixin.get_feature_names_out(self, input_features)))
+        texts = [
+            str(FormulaTree(replace(each.record, feature_names=names))) for each in self.formulas_
+        ]
+        # Two formulas can differ in nothing but their values by level.
+        counts = (texts[:i].count(text) for i, text in enumerate(texts))
+        return np.array(
+            [f"{t} #{n + 1}" if n else t for t, n in zip(texts, counts, strict=True)], object
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -196,7 +204,9 @@ class SymbolicTransformer(TransformerMixin, BaseEstimator):
         selection = ForwardSelection(
             table.sample, table.linear_inputs, table.targets, self.max_complexity
         )
-        selection.add(monomials(table.amounts, names_in(self), self._n_products()))
+        selection.add(
+            monomials(table.fills, names_in(self), encodings_in(self), self._n_products())
+        )
 
         n_searches, self.n_iter_ = min(N_SEARCHES, budget.max_iter or N_SEARCHES), 0
         chosen: list[FormulaTree] = []
@@ -236,10 +246,11 @@ class SymbolicTransformer(TransformerMixin, BaseEstimator):
             self.target_type_ = "classes"
         else:
             self.target_type_ = "continuous"
+        labelled = levels_in(encodings_in(self))
         if self.target_type_ == "continuous":
-            return _Table(rows, numbers, weights, n_classes=0)
+            return _Table(rows, numbers, weights, 0, labelled)
         codes = np.searchsorted(values[:-1], numbers).astype(np.float64)
-        return _Table(rows, codes, weights, len(values))
+        return _Table(rows, codes, weights, len(values), labelled)
 
     def _n_products(self) -> int:
         operators = DEFAULT_OPERATORS if self.operators is None else self.operators
@@ -268,7 +279,9 @@ class _Table:
     bit of a search's target depends on how the rows were ordered or repeated.
     """
 
-    def __init__(self, rows: Floats, y: Floats, weights: Floats, n_classes: int) -> None:
+    def __init__(
+        self, rows: Floats, y: Floats, weights: Floats, n_classes: int, labelled: Collection[int]
+    ) -> None:
         self.rows, self.y, self.is_used = np.ascontiguousarray(rows), y, weights > 0
         self.data = Dataset.of(self.rows, y, weights)
         self.sample = _sample(self.data, n_classes)
@@ -277,10 +290,13 @@ class _Table:
         self.targets = (y == np.arange(n_classes)).astype(np.float64) if self.has_indicators else y
         self.turns = np.zeros(self.targets.shape[1], int)
         # Raw columns are used only through these: which are amounts, their ranges, and their fills.
-        self.amounts = np.flatnonzero(~np.isnan(self.sample.X).all(axis=0)).tolist()
+        present = np.flatnonzero(~np.isnan(self.sample.X).all(axis=0)).tolist()
+        self.amounts = [column for column in present if column not in labelled]
         self.box = np.full((2, rows.shape[1]), [[-np.inf], [np.inf]])
-        self.box[:, self.amounts] = np.nanquantile(self.data.X[:, self.amounts], [0, 1], axis=0)
-        self.fills = np.nanmedian(self.sample.X[:, self.amounts], axis=0)
+        self.box[:, self.amounts] = [
+            find(self.data.X[:, self.amounts], axis=0) for find in (np.nanmin, np.nanmax)
+        ]
+        self.fills = medians(self.data, self.amounts)
 
     @property
     def linear_inputs(self) -> Floats:
@@ -307,9 +323,7 @@ class _Table:
         return np.where(self.is_used & np.isfinite(target), target, 0.0)
 
     def _design(self, rows: Floats, features: Sequence[FormulaTree]) -> Floats:
-        amounts = rows[:, self.amounts]
-        filled = np.where(np.isnan(amounts), self.fills, amounts)
-        return np.c_[filled, _values(features, rows, self.box)]
+        return np.c_[filled(rows, self.fills)[:, self.amounts], _values(features, rows, self.box)]
 
 
 def _supported(search: SymbolicRegressor) -> list[FormulaTree]:

@@ -228,3 +228,16 @@ def test_a_mistake_is_named_and_leaves_the_last_fit(model, parameters, X, y, mes
         refitted.fit(X, list(y))
     table = curved_table()[0]
     np.testing.assert_array_equal(refitted.transform(table), model.transform(table))
+
+
+def test_labels_and_gaps_give_features_too():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.uniform(1, 4, 60), "kind": np.tile([*"abc"], 20)})
+    target = np.tile([1.0, 2, 4], 20) * table["x"] ** 2 + rng.normal(0, 0.1, 60)
+    table.loc[:3, "x"] = np.nan
+    transformer = SymbolicTransformer(3, max_iter=2, random_state=0).fit(table, target)
+    features = transformer.transform(table)
+    assert np.isfinite(features).all()
+    assert "[kind]" in transformer.get_feature_names_out()[0]
+    assert abs(np.corrcoef(features[4:, 0], target[4:])[0, 1]) > 0.999
+    np.testing.assert_allclose(transformer.formulas_[0].predict(table), features[:, 0])
