@@ -4,6 +4,7 @@ import pytest
 from skevo import FormulaTree
 from skevo.estimators.features import RIDGE, ForwardSelection, _Ridge, monomials, parts_of
 from skevo.fitting.dataset import Dataset
+from skevo.model.columns.gaps import Fill
 from tests.estimators.regressor.support import noise, uniform
 
 NAMES = ("x", "y", "z")
@@ -43,7 +44,8 @@ def test_a_part_keeps_its_own_weights_and_can_be_saved():
 
 
 def test_monomials_start_with_the_columns():
-    assert [str(each) for each in monomials([0, 2], NAMES, 2)] == ["x", "z", "x**2", "x*z"]
+    fills = dict.fromkeys([0, 2], Fill(0.0, 0))
+    assert [str(each) for each in monomials(fills, NAMES, {}, 2)] == ["x", "z", "x**2", "x*z"]
 
 
 def test_the_errors_are_those_of_leaving_each_row_out():
