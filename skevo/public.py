@@ -1,6 +1,7 @@
 """The names that users import from `skevo`."""
 
 from skevo.annealing import AnnealingMinimizer, AnnealingRun
+from skevo.estimators.classifier import SymbolicClassifier
 from skevo.estimators.formula_population import FormulaPopulation
 from skevo.estimators.monitoring import SearchState
 from skevo.estimators.regressor import SymbolicRegressor
@@ -63,6 +64,7 @@ __all__ = [
     "SearchProgressDisplay",
     "SearchState",
     "Summary",
+    "SymbolicClassifier",
     "SymbolicRegressor",
     "UndefinedRowsWarning",
     "farctan",

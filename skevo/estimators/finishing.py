@@ -15,9 +15,10 @@ from skevo.expression.readable import centred
 from skevo.expression.vertex import in_reading_order, weights_of, with_values
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.discrepancy import Discrepancy
+from skevo.fitting.families import Family
 from skevo.fitting.last_fit import last_fit
 from skevo.fitting.likelihoods import Likelihood
-from skevo.fitting.reweighting import total_loss
+from skevo.fitting.reweighting import mean_deviance, predictions_of, total_loss
 from skevo.fitting.starts import best_start
 from skevo.kernels.instructions import Floats
 from skevo.model.measuring import measured, with_expected_loss
@@ -53,7 +54,7 @@ class Entry:
     record: Record
     score: float
     loss: float
-    values: Floats  # on the sample and between its rows, to tell equal formulas
+    values: Floats  # predictions on the sample and between its rows, to tell equal formulas
     is_guess: bool
 
     @property
@@ -105,11 +106,13 @@ class Finisher:
         program, probes = assemble(record.base), self.constraints.probes
         if len(self.data) > SAMPLE_ROWS and not self.noise.likelihood.expects_outliers:
             score += self._surprise(record)
-        on_sample = program.evaluate(self.sample.columns)
+        on_sample = predictions_of(self.sample, self.loss, program.evaluate(self.sample.columns))
         if not (candidate.is_exact or self.data.known_deviation):
             score += self.discrepancy.cost(self.sample.y - on_sample, candidate.dispersion)
         between = program.evaluate(probes.columns)[: probes.n_inside]
-        values = np.r_[on_sample, between]
+        values = np.r_[
+            on_sample, self.loss.mean(between) if isinstance(self.loss, Family) else between
+        ]
         record = with_expected_loss(record, self.sample, self.loss, self.noise)
         return Entry(record, score, record.loss or 0.0, values, is_guess)
 
@@ -164,6 +167,16 @@ class Finisher:
     def _surprise(self, record: Record) -> float:
         """The nats lost if all rows fit worse than the sample, which may have lacked the worst."""
         program, likelihood = assemble(record.base), self.noise.likelihood
+        if isinstance(likelihood, Family):
+            on_all, on_sample = (
+                likelihood.log_misfit(
+                    mean_deviance(
+                        rows, total_loss(rows, likelihood, program.evaluate(rows.columns))
+                    )
+                )
+                for rows in (self.data, self.sample)
+            )
+            return self.sample.n_measurements * (on_all - on_sample) / 2
         on_all, on_sample = (
             (total_loss(rows, likelihood, program.evaluate(rows.columns)) + self._rounding(rows))
             / rows.weights.sum()
@@ -173,6 +186,8 @@ class Finisher:
         return len(self.sample) * math.log(ratio or 1.0) / likelihood.degree
 
     def _rounding(self, rows: Dataset) -> float:
+        if isinstance(self.loss, Family):
+            return 0.0
         errors = math.sqrt(EXACT_MISFIT) * sizes_of(self.sample.y).mean()
         return total_loss(rows, self.noise.likelihood, rows.y + errors)
 

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from skevo.estimators.finishing import record_of, reported_loss
 from skevo.expression.compiling import assemble
+from skevo.fitting.reweighting import row_losses
 from skevo.model.digits import with_digits
+from skevo.model.links import presented
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.driver import IslandSearch
 from skevo.search.scoring.scorer import Candidate
@@ -79,8 +81,7 @@ class Monitor:
     def _measured(self, candidate: Candidate) -> FormulaTree:
         problem = self.search.leaderboard.problem
         record, sample = record_of(candidate.model, self.names, problem.constraints), problem.sample
-        losses = reported_loss(problem).per_row(
-            sample.y, assemble(record.base).evaluate(sample.columns)
-        )
-        record = with_digits(record, sample, problem.noise)
+        values = assemble(record.base).evaluate(sample.columns)
+        losses = row_losses(sample, reported_loss(problem), values)
+        record = presented(with_digits(record, sample, problem.noise), problem.noise.likelihood)
         return FormulaTree(replace(record, loss=sample.mean(losses)))

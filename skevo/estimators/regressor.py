@@ -1,6 +1,7 @@
 """`SymbolicRegressor`: a formula for a numeric target, with its noise and its uncertainty."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -10,14 +11,21 @@ from sklearn.base import RegressorMixin
 
 from skevo.estimators.base import BaseSymbolicEstimator
 from skevo.estimators.migration import regressor_from_version_1
+from skevo.expression.operators import fexp
 from skevo.fitting.dataset import Dataset
+from skevo.fitting.families import NAMED_FAMILIES
 from skevo.fitting.noise import KNOWN, Noise
+from skevo.fitting.reweighting import predictions_of
 from skevo.kernels.instructions import Floats
 from skevo.model.front import Rivals
 from skevo.model.inputs import estimator_inputs, estimator_pair
+from skevo.model.links import exponential_of, logarithm_of, reworked
+from skevo.model.record import Record
 from skevo.model.scatter import Scatter
 from skevo.model.summary import Summary
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
+from skevo.search.constraints.check import Constraints
+from skevo.search.constraints.units import Units
 from skevo.search.islands.problem import SAMPLE_ROWS
 from skevo.utils.checks import checked_sigma
 
@@ -54,7 +62,8 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         "auto" lets the evidence choose constant, growing or heavy-tailed noise, and reports
         squared errors. Also "squared_error", "relative", "absolute_error", "huber",
         ``Quantile(q)``, or a vectorised function of (y_true, y_pred) that gives each row's loss
-        and is least where the two are equal.
+        and is least where the two are equal. "poisson", for counts, and "gamma", for positive
+        amounts, report their deviance and give a formula that is positive.
     guesses : sequence of str, sympy.Expr or FormulaTree, optional
         Formulas that you think likely, such as ``"a*exp(-b*t)"``. Names that are no column are
         weights. Each is reported among `rivals_`, and together they have half of the prior.
@@ -108,7 +117,8 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
     pareto_front_ : ParetoFront
         The best formula found at each complexity, simplest first. It always holds `formula_`.
     noise_ : str
-        "constant", "growing", "heavy-tailed", or "known" if `fit` was given `sigma`.
+        "constant", "growing", "heavy-tailed", "poisson", "gamma", or "known" if `fit` was given
+        `sigma`.
     history_ : dict of ndarray
         The "generation", "loss" and "complexity" of each formula that took the lead.
     n_iter_ : int
@@ -138,7 +148,7 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         y : array-like of shape (n_samples,)
         sample_weight : array-like of shape (n_samples,), optional
             A weight of 2 is the same as repeating a row. Only their ratios matter, except in a
-            table of frequencies.
+            table of frequencies or of counts.
         sigma : array-like of shape (n_samples,), optional
             The known standard deviation of each y, in place of `sample_weight`. It fixes the
             noise, and gives each formula a `chi_square` and absolute standard errors.
@@ -208,17 +218,44 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
             state if "standard_curves" in state else regressor_from_version_1(state)
         )
 
+    @property
+    def _has_log_link(self) -> bool:
+        return isinstance(self.loss, str) and self.loss in NAMED_FAMILIES
+
+    def _fit_in_place(self, X: ArrayLike, y: ArrayLike, **per_row: Any) -> None:
+        """Under a log link the search works on logarithms, and users hold means."""
+        if self._has_log_link and hasattr(self, "formula_"):
+            self._rework(lambda record: replace(record, base=logarithm_of(record.base)))
+        super()._fit_in_place(X, y, **per_row)
+        if self._has_log_link:
+            self._rework(lambda record: replace(record, base=exponential_of(record.base)))
+
+    def _rework(self, change: Callable[[Record], Record]) -> None:
+        front, self.rivals_ = reworked(self.pareto_front_, self.rivals_, change)
+        self.pareto_front_, self.formula_ = front, front[front.chosen]
+
     def _training_data(self, X: ArrayLike, y: ArrayLike, reset: bool, **per_row: Any) -> Dataset:
-        return Dataset.of(*estimator_pair(self, X, y, reset), **per_row)
+        inputs, target = estimator_pair(self, X, y, reset)
+        are_counts = self._has_log_link and self.loss == "poisson" and not np.any(target % 1)
+        return Dataset.of(inputs, target, **per_row, copies_count=are_counts)
 
     def _stated_noise(self, data: Dataset) -> tuple[Noise, bool]:
-        noise = Noise.stated(self.loss, data)
+        noise = Noise.stated(self.loss, data).linked()
         return noise, self.loss == "auto" and noise.kind != KNOWN
+
+    def _constraints(self, data: Dataset, sample: Dataset, names: tuple[str, ...]) -> Constraints:
+        constraints = super()._constraints(data, sample, names)
+        if not self._has_log_link:
+            return constraints
+        # The formula that users see has an exponential around it, and a logarithm has no unit.
+        space = constraints.space
+        space = replace(space, max_complexity=max(space.max_complexity - fexp.complexity, 1))
+        units = constraints.units and Units.parse(self.units, "", names)
+        return replace(constraints, space=space, units=units)
 
     def _store_noise(self, data: Dataset, noise: Noise) -> None:
         self.noise_, sample = noise.kind, data[:SAMPLE_ROWS]
-        fit = self.formula_.evaluate(sample.X), len(self.formula_.weights)
-        scatter = replace(
-            Scatter.of(sample, noise, *fit), n_measurements=round(data.n_measurements)
-        )
+        predictions = predictions_of(sample, noise.likelihood, self.formula_.evaluate(sample.X))
+        scatter = Scatter.of(sample, noise, predictions, len(self.formula_.weights))
+        scatter = replace(scatter, n_measurements=round(data.n_measurements))
         self._scatter = asdict(scatter)  # Plain data, so that a pickle names no private class.

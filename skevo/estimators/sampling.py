@@ -13,7 +13,9 @@ import numpy as np
 from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_vertex
 from skevo.fitting.dataset import Dataset, Indexes
+from skevo.fitting.families import Family
 from skevo.fitting.noise import Noise
+from skevo.fitting.reweighting import row_losses
 from skevo.kernels.instructions import Floats
 from skevo.search.constraints.check import Constraints
 from skevo.search.islands.leaderboard import Leaderboard
@@ -82,6 +84,9 @@ class Sampler:
         data, likelihood = self.data, noise.likelihood
         tree = champion.written.tree if champion.written else to_vertex(champion.formula)
         predictions = assemble(tree).evaluate(data.columns)
+        if isinstance(likelihood, Family):  # Its loss forgives nothing, and is a square at heart.
+            losses = data.weights * row_losses(data, likelihood, predictions)
+            return np.nan_to_num(losses, nan=np.inf, posinf=np.inf), np.zeros(len(data))
         if champion.is_exact:
             scale = 1 / self._sizes
         else:

@@ -3,7 +3,8 @@
 For squared error it is `curve_fit`'s. Other losses are M-estimators, whose covariance is the
 sandwich A^-1 B A^-1 of the loss's curvature A and the variance B of its slope. Both depend on how
 large each row's noise is, which a few dozen rows cannot tell one by one. So the noise is taken to
-have one shape, and a size that may follow the row's weight and its prediction.
+have one shape, and a size that may follow the row's weight and its prediction. An exponential
+family has the inverse of Fisher's information, times its dispersion.
 """
 
 import math
@@ -15,9 +16,10 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 
 from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.families import Bernoulli, Family, Unlinked
 from skevo.fitting.last_fit import factorize_all, inverse_factor, kink_smoothing
 from skevo.fitting.likelihoods import Likelihood
-from skevo.fitting.reweighting import row_scales
+from skevo.fitting.reweighting import row_scales, working_rows
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Program
 
@@ -32,12 +34,17 @@ def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -
     """F such that F @ F.T is the weights' covariance; infinite if the rows cannot tell."""
     n, k = data.n_measurements, len(program.roles)
     unknown = np.full((k, k), np.inf)
-    if not k or (n <= k and not data.known_deviation):
+    has_known_noise = data.known_deviation or isinstance(likelihood, Bernoulli)
+    if not k or (n <= k and not has_known_noise):
         return unknown
     predictions = program.evaluate(data.columns)
     residuals = data.y - predictions
+    if isinstance(likelihood, Family):
+        scale, residuals = working_rows(data, likelihood, predictions)
+        factor = inverse_factor(factorize_all(program, data.X, scale, residuals))
+        factor *= math.sqrt(pearson_dispersion(data, likelihood, predictions, k) / data.precision)
     # A fit that is exact on most rows has no noise whose shape could matter.
-    if likelihood.is_quadratic or not _usual(residuals, k) > 0:
+    elif likelihood.is_quadratic or not _usual(residuals, k) > 0:
         scale = row_scales(data, likelihood, residuals)
         factor = inverse_factor(factorize_all(program, data.X, scale, residuals))
         factor *= data.known_deviation or root_mean_square(scale * residuals) * math.sqrt(
@@ -46,6 +53,22 @@ def covariance_factor(program: Program, data: Dataset, likelihood: Likelihood) -
     else:
         factor = _sandwich(program, data, likelihood, predictions) * math.sqrt(n / (n - k))
     return factor if np.isfinite(factor).all() else unknown
+
+
+def pearson_dispersion(data: Dataset, family: Family, values: Floats, n_weights: int) -> float:
+    """The squared Pearson residuals, averaged by the say that their rows have in a fit.
+
+    If the scatter of counts grows faster than their mean, a plain average would understate it.
+    """
+    if isinstance(family, Bernoulli):
+        return 1.0
+    scale, residuals = working_rows(data, family, values)
+    squares, n = data.precision * (scale * residuals) ** 2 / data.counts, data.n_measurements
+    if n <= n_weights:
+        return math.inf
+    # The information about the logarithm of the mean, whichever scale the formula is on.
+    say = (scale * values) ** 2 if isinstance(family, Unlinked) else scale**2
+    return max(float(say @ squares / say.sum()) * n / (n - n_weights), family.least_dispersion)
 
 
 def _usual(residuals: Floats, n_weights: int) -> float:

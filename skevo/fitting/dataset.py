@@ -28,13 +28,15 @@ class Dataset:
         decision. `exact_weights` are for the losses that are reported.
     counts
         The measurements that each row stands for. Exact copies alone are no evidence, so this is
-        1 unless the table is one of frequencies.
+        1 unless the table is one of frequencies, of classes or of counts.
     points
         A label that replicates share: rows with the same X and another y.
     sizes
         What each row's noise is proportional to, beside its weight.
     known_deviation
         The noise of a row of weight 1, if the user has stated it.
+    offsets
+        What is added to a formula's values, under a likelihood with a link.
     """
 
     X: Floats
@@ -45,6 +47,7 @@ class Dataset:
     points: NDArray[np.uint64]
     sizes: Floats
     known_deviation: float | None = None
+    offsets: Floats | None = None
 
     @classmethod
     def of(
@@ -53,7 +56,9 @@ class Dataset:
         y: Floats,
         sample_weight: ArrayLike | None = None,
         sigma: ArrayLike | None = None,
+        copies_count: bool = False,
     ) -> "Dataset":
+        """`copies_count` is for classes and counts, where equal rows are separate observations."""
         y, least_sigma = np.ascontiguousarray(y, np.float64), None
         if sigma is None:
             weights = checked_weights(sample_weight, len(y))
@@ -74,13 +79,14 @@ class Dataset:
         starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
         kept, largest = rows[starts], weights.max()
         totals = np.add.reduceat(weights[rows] / largest, starts)
-        if least_sigma is None:
+        counts, deviation = np.diff(starts, append=len(rows)).astype(np.float64), None
+        if least_sigma is not None:  # With a stated error, each row is a measurement.
+            deviation = least_sigma / float(np.sqrt(totals.mean()))
+        elif not copies_count:
             with np.errstate(over="ignore"):
                 counts = _counts(np.add.reduceat(weights[rows], starts), points[kept])
-            deviation = None
-        else:  # With a stated error, each row is a measurement.
-            counts = np.diff(starts, append=len(rows)).astype(np.float64)
-            deviation = least_sigma / float(np.sqrt(totals.mean()))
+        elif _are_whole(weights):
+            counts = np.add.reduceat(weights[rows], starts)
         totals /= totals.mean()
         mantissas, exponents = np.frexp(totals)  # float32's digits, without its range
         rounded = np.ldexp(mantissas.astype(np.float32).astype(np.float64), exponents)
@@ -91,9 +97,10 @@ class Dataset:
         return len(self.y)
 
     def __getitem__(self, rows: slice | Indexes | NDArray[np.bool_]) -> "Dataset":
-        *arrays, deviation = self._fields()
-        chosen: list[Any] = [each[rows] for each in arrays]
-        return Dataset(*[*chosen, deviation])
+        chosen: list[Any] = [
+            each[rows] if isinstance(each, np.ndarray) else each for each in self._fields()
+        ]
+        return Dataset(*chosen)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Dataset, self._fields()
@@ -116,6 +123,11 @@ class Dataset:
     @cached_property
     def n_measurements(self) -> float:
         return float(self.counts.sum())
+
+    @cached_property
+    def precision(self) -> float:
+        """The measurements that a weight of 1 is worth. Uneven weights add no evidence (Kish)."""
+        return float(self.weights.sum() / np.sum(self.weights**2 / self.counts))
 
     @cached_property
     def root_weights(self) -> Floats:
@@ -146,12 +158,15 @@ def _check_magnitude(y: Floats) -> None:
 
 def _counts(weights: Floats, points: NDArray[np.uint64]) -> Floats:
     """Whole-number weights are counts if they differ among replicates, as frequencies do."""
-    # Beyond 2**53 every float is whole.
-    if weights.min() < weights.max() < 2**53 and not np.any(weights % 1):
+    if weights.min() < weights.max() and _are_whole(weights):
         order = np.argsort(points)
         if np.any((np.diff(points[order]) == 0) & (np.diff(weights[order]) != 0)):
             return weights
     return np.ones(len(weights))
+
+
+def _are_whole(weights: Floats) -> bool:
+    return bool(weights.max() < 2**53 and not np.any(weights % 1))  # Beyond, every float is.
 
 
 def root_mean_square(values: Floats) -> float:

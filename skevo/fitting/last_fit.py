@@ -15,7 +15,7 @@ from scipy.optimize import least_squares
 
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
-from skevo.fitting.reweighting import row_scales, total_loss
+from skevo.fitting.reweighting import rounding_loss, total_loss, working_rows
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Factorization, Program, factorize
@@ -87,9 +87,8 @@ class _LeastSquares:
         data = self.data
         self.program.weights[:] = np.frombuffer(weights)
         predictions = self.program.evaluate(data.columns)
-        residuals = data.y - predictions
-        smoothing = kink_smoothing(self.likelihood, residuals)
-        scale = row_scales(data, self.likelihood, residuals, smoothing)
+        smoothing = kink_smoothing(self.likelihood, data.y - predictions)
+        scale, residuals = working_rows(data, self.likelihood, predictions, smoothing)
         total = total_loss(data, self.likelihood, predictions)
         return total, factorize_all(self.program, data.X, scale, residuals)
 
@@ -147,7 +146,7 @@ def has_converged(program: Program, data: Dataset, likelihood: Likelihood) -> bo
     total, factors = _LeastSquares(trial, data, likelihood).factors(program.weights.tobytes())
     rounding = np.sum((ROUNDING * factors.lengths * program.weights) ** 2)
     if not np.isfinite(inverse_factor(factors)).all():
-        return total <= total_loss(data, likelihood, data.y * (1 + EXACT))
+        return total <= rounding_loss(data, likelihood, EXACT)
     if factors.explained @ factors.explained <= CONVERGED * total + rounding:
         return True  # A Gauss-Newton step promises nothing.
     if likelihood.is_quadratic and not np.isin(program.code[:, 0], (op.ABS, op.WHERE)).any():
@@ -158,13 +157,12 @@ def has_converged(program: Program, data: Dataset, likelihood: Likelihood) -> bo
 
 
 def left_out_residuals(program: Program, data: Dataset, likelihood: Likelihood) -> Floats:
-    """Each row's residual if it had been left out of the fit, to first order.
+    """Each row's working residual if it had been left out of the fit, to first order.
 
     NaN for a row that some weight fits all by itself, of which the others say nothing.
     """
     values = program.values(data.columns)
-    residuals = data.y - values[-1]
-    scale = row_scales(data, likelihood, residuals, 1.0)
+    scale, residuals = working_rows(data, likelihood, values[-1], 1.0)
     jacobian = factorize(program.differentiate(values, scale)[1], scale * residuals)
     freedom = 1 - jacobian.leverages / data.counts
     return np.where(freedom > UNDETERMINED, residuals / freedom, np.nan)

@@ -9,10 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 from scipy.stats import t as student
 
-from skevo.expression.operators import Operator, fexp
 from skevo.fitting.dataset import Dataset, root_mean_square
 from skevo.kernels.instructions import Floats
 from skevo.utils.checks import check_real
@@ -47,7 +45,6 @@ class Likelihood:
     is_quadratic = True  # Then the row weights do not depend on the residuals.
     degree = 2.0  # how the loss grows with the residual
     expects_outliers = False
-    inverse_link: Operator | None = None  # from the formula to the prediction
 
     def per_row(self, y: Floats, predictions: Floats) -> Floats:
         return (y - predictions) ** 2
@@ -85,10 +82,6 @@ class Likelihood:
         return (
             root_mean_square(scale * (data.y - middle)) or root_mean_square(scale * data.y) or 1.0
         )
-
-    def link(self, prediction: float) -> float:
-        """The value of the formula that gives this prediction."""
-        return prediction
 
     def profiled(self, data: Dataset, residuals: Floats) -> float | None:
         """The variance of a Gaussian that fits as well, unless the mean loss alone tells it."""
@@ -137,22 +130,6 @@ class StudentT(Likelihood):
 
 # Twice the logarithm of its peak, over that of a Gaussian whose rows all lie one deviation out.
 _STUDENT_HEIGHT = 2 * float(student.logpdf(0, StudentT.DF)) + math.log(2 * math.pi * math.e)
-
-
-class Poisson(Likelihood):
-    """Counts with mean m = exp(formula), and the deviance 2*(y*log(y/m) - y + m)."""
-
-    is_quadratic = False
-    inverse_link = fexp
-
-    def link(self, prediction: float) -> float:
-        return math.log(max(prediction, TINY))
-
-    def per_row(self, y: Floats, predictions: Floats) -> Floats:
-        return 2 * (xlogy(y, y / predictions) - y + predictions)
-
-    def root_weights(self, y: Floats, residuals: Floats, smoothing: float) -> Floats:
-        return np.maximum(y - residuals, LEAST_SCALE * y.max()) ** -0.5
 
 
 class RelativeError(Likelihood):
@@ -293,7 +270,8 @@ def resolve_loss(loss: LossLike, y: Floats) -> Likelihood:
         return UserLoss(loss, y)
     if not isinstance(loss, str) or loss not in _NAMED:
         raise ValueError(
-            f"loss must be one of {', '.join(_NAMED)}, a Quantile or a function, got {loss!r}."
+            f"loss must be one of {', '.join(_NAMED)}, poisson, gamma, a Quantile or a function, "
+            f"got {loss!r}."
         )
     if loss == "relative" and not y.all():
         raise ValueError('loss="relative" divides by y, which holds a zero.')

@@ -20,8 +20,9 @@ from skevo.expression.vertex import (
 )
 from skevo.fitting.bounds import ActiveSet, Bounds, Minimum
 from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.families import Family
 from skevo.fitting.likelihoods import Likelihood
-from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
+from skevo.fitting.reweighting import FirstStep, reweighted_fit, rounding_loss, row_scales
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Program
@@ -91,9 +92,13 @@ class LocalFits:
             for index in (phases_of(self.root) if self.waves else ())
             if bounds is None or (bounds.low[index], bounds.high[index]) == (-math.inf, math.inf)
         ]
-        self.scale = row_scales(rows, likelihood, rows.y - likelihood.best_constant(rows), 1.0)
-        self.scale /= root_mean_square(self.scale * rows.y) or 1.0
-        self.rounding = total_loss(rows, likelihood, rows.y * (1 + ROUNDING))
+        if isinstance(likelihood, Family):
+            self.scale, self.target, _ = FirstStep.of(rows, likelihood)
+        else:
+            self.scale = row_scales(rows, likelihood, rows.y - likelihood.best_constant(rows), 1.0)
+            self.target = rows.y
+        self.scale /= root_mean_square(self.scale * self.target) or 1.0
+        self.rounding = rounding_loss(rows, likelihood, ROUNDING)
 
     def promising(self, starts: Floats) -> list[Floats]:
         """Where the best few of the starts are after a short fit."""
@@ -143,11 +148,11 @@ class LocalFits:
         return math.inf if self._has_wrong_sign(program) else total
 
     def _short_fit(self, program: Program) -> float:
-        rows = self.rows
-        squares, _ = program.fit(rows.columns, rows.y, self.scale, SHORT_STEPS, self.tolerance)
+        columns = self.rows.columns
+        squares, _ = program.fit(columns, self.target, self.scale, SHORT_STEPS, self.tolerance)
         if self.phases and self._has_wrong_sign(program):  # Half a turn flips an amplitude.
             program.weights[self.phases] += math.pi
-            squares, _ = program.fit(rows.columns, rows.y, self.scale, 0, self.tolerance)
+            squares, _ = program.fit(columns, self.target, self.scale, 0, self.tolerance)
         return math.inf if self._has_wrong_sign(program) else squares
 
     def _has_wrong_sign(self, program: Program) -> bool:

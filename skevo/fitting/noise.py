@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skevo.expression.compiling import assemble
-from skevo.expression.vertex import FormulaVertex
+from skevo.expression.vertex import FormulaVertex, weights_of
+from skevo.fitting.covariance import pearson_dispersion
 from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.families import NAMED_FAMILIES, Positive, Unlinked
 from skevo.fitting.likelihoods import Likelihood, LossLike, StudentT, resolve_loss, robust_deviation
+from skevo.fitting.reweighting import mean_deviance, total_loss
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import factorize
 
@@ -17,12 +20,14 @@ CONSTANT, GROWING, HEAVY_TAILED, KNOWN = "constant", "growing", "heavy-tailed", 
 PRIORS = {CONSTANT: 0.75, GROWING: 0.2, HEAVY_TAILED: 0.05}
 
 _KINDS = {"relative": GROWING, "absolute_error": HEAVY_TAILED, "huber": HEAVY_TAILED}
+_KINDS |= {name: name for name in NAMED_FAMILIES}
 
 N_FLOORS = 5
 LEAST_FLOOR = 0.15  # a quantile of the predictions' sizes; one row of zeros must not set it
 MOST_BIAS = 4.0  # about the 95th percentile of chi-square with one degree of freedom
 OUTLIER_DEVIATIONS = 5.0
 LEAST_INLIERS = 0.7
+SETTLED_DISPERSION = 0.1  # A smaller relative change is not worth scoring all formulas afresh.
 
 
 @dataclass
@@ -61,12 +66,19 @@ class Noise:
     @classmethod
     def stated(cls, loss: LossLike, data: Dataset) -> "Noise":
         """What the user's loss, or the user's errors, say about the noise."""
-        likelihood = resolve_loss(loss, data.y)
+        family_for = NAMED_FAMILIES.get(loss) if isinstance(loss, str) else None
+        likelihood = Unlinked(family_for(data)) if family_for else resolve_loss(loss, data.y)
         if not data.known_deviation:
             return cls(likelihood, kind_of_loss(loss))
         if type(likelihood) is not Likelihood:
             raise ValueError(f'sigma goes with loss="auto" or "squared_error", not with {loss!r}.')
         return cls(likelihood, KNOWN)
+
+    def linked(self) -> "Noise":
+        """The same noise for a search, whose formulas give the logarithm of a positive mean."""
+        if isinstance(self.likelihood, Unlinked):
+            return replace(self, likelihood=self.likelihood.family)
+        return self
 
     def applied(self, data: Dataset) -> Dataset:
         if self.pilot is None:
@@ -121,6 +133,18 @@ def agrees_with_least_squares(data: Dataset, tree: FormulaVertex) -> bool:
     basis, _, _, step, _ = factorize(program.differentiate(values, scale)[1], residuals)
     variance = np.einsum("ij,ij,j->", basis, basis, residuals**2 / data.counts)
     return bool(step @ step <= MOST_BIAS * variance < math.inf)
+
+
+def with_dispersion(data: Dataset, noise: Noise, pilot: FormulaVertex) -> Noise:
+    """The noise with the dispersion seen around the pilot; itself if that is much the same."""
+    family, values = noise.likelihood, assemble(pilot).evaluate(data.columns)
+    assert isinstance(family, Positive)
+    deviance = mean_deviance(data, total_loss(data, family, values))
+    seen = pearson_dispersion(data, family, values, len(weights_of(pilot)))
+    revised = replace(family, surplus=max(seen - deviance, 0) if seen < math.inf else 0.0)
+    old, new = (each.dispersion(deviance) for each in (family, revised))
+    is_settled = math.isclose(old, new, rel_tol=SETTLED_DISPERSION)
+    return noise if is_settled else replace(noise, likelihood=revised)
 
 
 def without_outliers(data: Dataset, noise: Noise, pilot: FormulaVertex) -> tuple[Dataset, Noise]:

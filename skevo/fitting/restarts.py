@@ -16,7 +16,7 @@ from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.local_fits import angles_of, waves_of
 from skevo.fitting.periodogram import strongest_frequencies
 from skevo.fitting.random_starts import START_ROWS, random_starts
-from skevo.fitting.reweighting import row_scales
+from skevo.fitting.reweighting import perfect_values, working_rows
 from skevo.kernels.instructions import Floats
 
 STARTS_PER_PART = 16  # for each set of rows that they are drawn from
@@ -33,10 +33,9 @@ class Restarts:
     def __init__(
         self, root: FormulaVertex, weights: Floats, data: Dataset, likelihood: Likelihood
     ) -> None:
-        self.root, self.weights, self.data = root, weights, data
+        self.root, self.weights, self.data, self.likelihood = root, weights, data, likelihood
         predictions = assemble(with_values(root, weights.tolist())).evaluate(data.columns)
-        self.residuals = data.y - predictions
-        self.scale = row_scales(data, likelihood, self.residuals, 1.0)
+        self.scale, self.residuals = working_rows(data, likelihood, predictions, 1.0)
         self.worst = np.argsort(-np.abs(self.scale * self.residuals), kind="stable")
         # A random sample of a long table could miss a narrow peak altogether.
         self.sample = data[
@@ -50,7 +49,7 @@ class Restarts:
         subtrees = (frozenset(weights_of(each).keys() & inner) for each in self.root.walk())
         parts = [part for part in dict.fromkeys(subtrees) if part]
         waves = {wave: self._sweeps(wave) for wave in waves_of(self.root)}
-        y_size = root_mean_square(self.sample.y) or 1.0
+        y_size = root_mean_square(perfect_values(self.sample, self.likelihood)) or 1.0
         for part in (parts[i] for i in rng.permutation(len(parts))[:MOST_PARTS]):
             kept = {index: self.weights[index] for index in inner - part}
             near = [self.data.X[self.worst[:size]] for size in WORST_ROWS]
@@ -72,6 +71,6 @@ class Restarts:
         # The wrong wave may have taken up some of the right one, so look at y as well.
         peaks = [
             strongest_frequencies(angles, values, self.scale**2, N_PEAKS)
-            for values in (self.residuals, self.data.y)
+            for values in (self.residuals, perfect_values(self.data, self.likelihood))
         ]
         return np.outer(np.concatenate(peaks), np.ptp(over_sample) / np.array(HARMONICS)).ravel()

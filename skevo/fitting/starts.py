@@ -71,7 +71,7 @@ def _drawn(
     count = min(starts_per_weight * (len(fitter.inner) + len(fitter.phases)), MOST_STARTS)
     if not count:
         return []
-    X, y_size = fitter.rows.X, root_mean_square(fitter.rows.y) or 1.0
+    X, y_size = fitter.rows.X, root_mean_square(fitter.target) or 1.0
     return fitter.promising(random_starts(fitter.root, X, y_size, count, rng, fitter.bounds, kept))
 
 

@@ -9,8 +9,13 @@ import numpy as np
 from skevo.expression.compiling import assemble
 from skevo.expression.readable import ALL_DIGITS, significant
 from skevo.expression.vertex import FormulaVertex, columns_of, weight_values
+from skevo.fitting.covariance import pearson_dispersion
 from skevo.fitting.dataset import Dataset
+from skevo.fitting.families import Family
+from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
+from skevo.fitting.reweighting import working_rows
+from skevo.kernels.instructions import Floats
 from skevo.model.record import Record
 
 LEAST_DIGITS = 3  # With fewer, a weight would pass for an exact number.
@@ -26,7 +31,8 @@ def with_digits(record: Record, data: Dataset, noise: Noise) -> Record:
     """The record with the fewest digits that keep its fit to `data`."""
     digits = [ALL_DIGITS] * len(weight_values(record.base))
     with np.errstate(all="ignore"):
-        keeps_fit = _rounding_test(record.base, noise.applied(_checked_rows(record.base, data)))
+        rows = noise.applied(_checked_rows(record.base, data))
+        keeps_fit = _rounding_test(record.base, rows, noise.likelihood)
         # All together first, or one weight could use up the leeway of the rest.
         for group in (range(len(digits)), *([i] for i in range(len(digits)))):
             for count in range(LEAST_DIGITS, max((digits[i] for i in group), default=0)):
@@ -45,17 +51,27 @@ def _checked_rows(root: FormulaVertex, data: Dataset) -> Dataset:
     return data[np.unique([*range(CHECKED_ROWS), *extremes])]
 
 
-def _rounding_test(root: FormulaVertex, rows: Dataset) -> Callable[[Sequence[int]], bool]:
+def _noise_sizes(rows: Dataset, likelihood: Likelihood, fitted: Floats) -> Floats:
+    if isinstance(likelihood, Family):
+        variance = (
+            pearson_dispersion(rows, likelihood, fitted, 0) * np.mean(rows.counts) / rows.precision
+        )
+        return math.sqrt(variance) / working_rows(rows, likelihood, fitted)[0]
+    # Medians, since outliers and rows that are decades above the rest must not widen the leeway.
+    return np.median(np.abs(rows.y - fitted) * rows.root_weights) / rows.root_weights
+
+
+def _rounding_test(
+    root: FormulaVertex, rows: Dataset, likelihood: Likelihood
+) -> Callable[[Sequence[int]], bool]:
     program, weights = assemble(root), weight_values(root)
     fitted = program.evaluate(rows.columns)
     is_defined = ~np.isnan(fitted)
     if not is_defined.any():
         return lambda _: False
     rows, fitted = rows[is_defined], fitted[is_defined]
-    # Medians, since outliers and rows that are decades above the rest must not widen the leeway.
-    deviations = np.median(np.abs(rows.y - fitted) * rows.root_weights) / rows.root_weights
     leeway = (
-        SHARE_OF_ERROR * deviations / math.sqrt(rows.n_measurements)
+        SHARE_OF_ERROR * _noise_sizes(rows, likelihood, fitted) / math.sqrt(rows.n_measurements)
         + SHARE_OF_SPREAD * np.median(np.abs(fitted - np.median(fitted)))
         + SHARE_OF_VALUE * np.abs(fitted)
     )

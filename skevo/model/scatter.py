@@ -1,16 +1,21 @@
 """How measurements scatter around a fitted formula."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import gamma, nbinom
 from scipy.stats import t as student
 
+from skevo.fitting.covariance import pearson_dispersion
 from skevo.fitting.dataset import Dataset, root_mean_square
+from skevo.fitting.families import Positive
 from skevo.fitting.likelihoods import StudentT
 from skevo.fitting.noise import GROWING, HEAVY_TAILED, Noise
 from skevo.kernels.instructions import Floats
 from skevo.utils.checks import check_real
+
+NEARLY_POISSON = 1 + 1e-6  # a variance over its mean; the negative binomial needs more than 1
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Scatter:
         The degrees of freedom with which that scale was estimated; infinite if it was known.
     tails
         Those of the noise itself, as a Student's t; infinite for Gaussian noise.
+    power
+        If it is not zero, measurements are positive, with the variance level**2*prediction**power.
+    are_counts
+        Whether they are also whole numbers.
     """
 
     level: float
@@ -31,6 +40,8 @@ class Scatter:
     freedom: float = math.inf
     tails: float = math.inf
     n_measurements: int | None = None
+    power: float = 0.0
+    are_counts: bool = False
 
     @classmethod
     def of(cls, data: Dataset, noise: Noise, predictions: Floats, n_weights: int) -> "Scatter":
@@ -39,6 +50,17 @@ class Scatter:
         typical = root_mean_square(data.counts / np.sqrt(data.weights)) * math.sqrt(len(data) / n)
         if data.known_deviation:
             return cls(data.known_deviation * typical)
+        if isinstance(family := noise.likelihood, Positive):
+            # The predictions hold any offsets.
+            dispersion = pearson_dispersion(
+                replace(data, offsets=None), family, family.link(predictions), n_weights
+            )
+            return cls(
+                math.sqrt(dispersion),
+                freedom=max(n - n_weights, 1),
+                power=family.power,
+                are_counts=family.least_dispersion > 0,
+            )
         freedom, bias, share, tails = n - n_weights, 0.0, 0.0, math.inf
         growth = math.sqrt(n / freedom) if freedom > 0 else math.inf
         if noise.kind == HEAVY_TAILED:
@@ -57,6 +79,8 @@ class Scatter:
         return cls(level, share, bias, max(freedom, 1), tails)
 
     def scale(self, predictions: Floats) -> Floats:
+        if self.power:
+            return self.level * predictions ** (self.power / 2)
         return np.hypot(self.level, self.share * predictions)
 
     def interval(
@@ -70,4 +94,21 @@ class Scatter:
             for freedom in (self.freedom, min(self.freedom, self.tails))
         )
         half = np.hypot(of_curve * deviations, of_noise * noise)
+        if self.power and sigma is None:
+            return self._skewed_interval(predictions, deviations, coverage)
         return predictions + self.bias - half, predictions + self.bias + half
+
+    def _skewed_interval(
+        self, means: Floats, deviations: Floats, coverage: float
+    ) -> tuple[Floats, Floats]:
+        """From the negative binomial or the gamma distribution with this mean and variance."""
+        ratios = (self.scale(means) ** 2 + deviations**2) / means
+        if self.are_counts:
+            ratios = np.maximum(ratios, NEARLY_POISSON)
+            low, high = nbinom.interval(coverage, means / (ratios - 1), 1 / ratios)
+        else:
+            low, high = gamma.interval(coverage, means / ratios, scale=ratios)
+        is_open, is_exact = np.isinf(ratios), (ratios == 0) | (means == 0)
+        return np.select([is_exact, is_open], [means, 0], low), np.select(
+            [is_exact, is_open], [means, np.inf], high
+        )

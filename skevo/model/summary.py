@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 
 from skevo.expression.vertex import FormulaVertex, weight_values
+from skevo.fitting.families import Bernoulli
 from skevo.fitting.noise import HEAVY_TAILED, KNOWN
 from skevo.model.front import LEAST_PROBABILITY, Rivals
 from skevo.model.markup import Html, Latex, Text
@@ -21,7 +22,7 @@ EXACT_DIGITS = 13  # An error beyond these digits of a weight is float64's round
 class Summary:
     """The formula, its weights with their standard errors, the noise and the leading rivals.
 
-    Get one from `SymbolicRegressor.summary`. It prints as text and shows as tables in a notebook.
+    Get one from an estimator's `summary`. It prints as text and shows as tables in a notebook.
     Errors have two digits, and each weight ends where its error does. Formulas that are at least a
     tenth as probable as the first are said to be ones that the measurements cannot tell apart.
 
@@ -31,13 +32,16 @@ class Summary:
     rivals : Rivals
         All of them. Up to five leading ones are shown, and every guess.
     noise : str
-        As `SymbolicRegressor.noise_`.
+        As `SymbolicRegressor.noise_`, or "binomial" for classes.
+    subject : str
+        For classes, what the formula gives, such as "the log odds of 'yes'".
     """
 
     formula: FormulaTree
     rivals: Rivals
     noise: str
     scatter: Scatter
+    subject: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "formula", copy(self.formula))  # It can be fitted in place.
@@ -72,7 +76,8 @@ class Summary:
         formula, n = self.formula, self.scatter.n_measurements
         title = formula.name or ("guess" if formula.is_guess else "formula")
         fitted = "" if n is None else f", fitted to {_count(n, 'measurement')}"
-        return f"{title[0].upper()}{title[1:]}{fitted}:"
+        subject = self.subject and f" for {self.subject}"
+        return f"{title[0].upper()}{title[1:]}{subject}{fitted}:"
 
     def _weights(self, markup: Text) -> str:
         formula = self.formula
@@ -88,6 +93,9 @@ class Summary:
 
     def _noise(self, markup: Text) -> str:
         scatter = self.scatter
+        if self.noise == Bernoulli.name:
+            loss = markup.number(to_digits(self.formula.loss or 0.0, 3))
+            return f"The log loss on these measurements is {loss}."
         if math.isnan(scatter.level):
             return f"The noise is {self.noise}; its size was not recorded."
         if math.isinf(scatter.level):
@@ -98,6 +106,14 @@ class Summary:
             return known + self._chi_square(markup)
         if self._is_exact():
             return "The fit is exact: there is no noise beyond rounding."
+        if scatter.power == 1:
+            if scatter.are_counts and scatter.level == 1:
+                return "The counts scatter no more than a Poisson distribution does."
+            ratio = markup.number(as_error(scatter.level**2))
+            return f"The variance is {ratio} times the mean, and the errors allow for that."
+        if scatter.power:
+            share = markup.number(as_error(100 * scatter.level)) + markup.words("%")
+            return f"The noise has a standard deviation of {share} of the value."
         if scatter.share:
             share = markup.number(as_error(100 * scatter.share)) + markup.words("%")
             floor = f", added in quadrature to a floor of {level}" if scatter.level else ""
@@ -162,6 +178,19 @@ class Summary:
         elif len(self.rivals) == 1:
             sentences.append("The search found no rival to this formula.")
         return " ".join(sentences)
+
+
+class Summaries(tuple[Summary, ...]):
+    """One summary for each class, which are shown one after another."""
+
+    def latex(self) -> str:
+        return "\n\n".join(each.latex() for each in self)
+
+    def __repr__(self) -> str:
+        return "\n\n\n".join(map(repr, self))
+
+    def _repr_html_(self) -> str:
+        return "<hr/>".join(each._repr_html_() for each in self)
 
 
 def _rival_formula(rival: FormulaTree, markup: Text) -> str:

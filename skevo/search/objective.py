@@ -14,15 +14,24 @@ from numpy.typing import NDArray
 from skevo.expression.compiling import Compiled
 from skevo.expression.conversion import to_normal_form, to_vertex
 from skevo.expression.normal_form import Sum, number
-from skevo.expression.skeleton import Hole, filled, holes_in
-from skevo.expression.vertex import FormulaVertex, operation, with_values
+from skevo.expression.skeleton import filled, holes_in
+from skevo.expression.vertex import FormulaVertex, with_values
 from skevo.fitting.dataset import Dataset, Indexes, root_mean_square
 from skevo.fitting.evidence import Residuals, log_evidence
+from skevo.fitting.families import Bernoulli, Family
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import GrowingNoise
-from skevo.fitting.reweighting import reweighted_fit, row_scales, total_loss
+from skevo.fitting.reweighting import (
+    FirstStep,
+    fisher_scoring,
+    mean_deviance,
+    reweighted_fit,
+    row_losses,
+    total_loss,
+    working_rows,
+)
 from skevo.kernels.instructions import Floats
-from skevo.kernels.program import Columns, factorize
+from skevo.kernels.program import Columns, Program, factorize
 from skevo.search import work
 from skevo.search.fit import Fit, Linearization
 from skevo.search.work import WorkCounter
@@ -35,6 +44,8 @@ LEAST_FREEDOM = 0.02  # With a leverage any nearer to 1, a row's residual tells 
 SHORT_STEPS = 6  # enough to tell whether a formula has promise
 FULL_STEPS = 30  # enough to converge from a fair start
 HOLE_STARTS = (1.0, -1.0, 1e2, -1e2, 1e-2, 1e6, -1e6)  # A skeleton may have a pole or end at any.
+ARRAYS_PER_PASS = 4  # that NumPy works through for a family, beside the kernel's own pass
+MOST_LOG_MISFIT = 100.0
 PASSES_PER_STEP = 3  # one forwards, and two for the backward pass and the factorisation
 
 
@@ -62,7 +73,17 @@ class Objective:
     """A data set, a likelihood and perhaps a skeleton, against which formulas are fitted.
 
     Residuals count against `sizes` if given, and otherwise against those of the best constant.
+    For an exponential family, this gives a `LinkedObjective`.
     """
+
+    def __new__(
+        cls,
+        data: Dataset | None = None,
+        likelihood: Likelihood | None = None,
+        *_: object,
+        **__: object,
+    ) -> "Objective":
+        return super().__new__(LinkedObjective if isinstance(likelihood, Family) else cls)
 
     def __init__(
         self,
@@ -73,32 +94,18 @@ class Objective:
         sizes: Floats | None = None,
     ) -> None:
         self._data = data = replace(data, X=np.asfortranarray(data.X), y=np.array(data.y))
-        self._likelihood, self._template = likelihood, skeleton
+        self._likelihood, self.skeleton = likelihood, skeleton
         self.counter, self.n_rows, self.n_measurements = counter, len(data), data.n_measurements
-        if link := likelihood.inverse_link:
-            skeleton = operation(link, skeleton or operation(Hole("f", 0)))
-        self.skeleton = skeleton
-        # `_unit` is the root of the mean loss that a misfit of 1 stands for.
-        self._total_weight = float(data.weights.sum())
-        self._unit = likelihood.spread(data) if sizes is None else 1.0
-        shares = data.root_weights / math.sqrt(self._total_weight)
-        self._even_scale = shares / (self._unit if sizes is None else sizes)
         middle = likelihood.best_constant(data)
-        deviations = data.y - middle
-        if likelihood.is_quadratic:
-            self.scale = self._even_scale * likelihood.root_weights(data.y, deviations, 1.0)
-        else:
-            self.scale = shares / (root_mean_square(deviations) or 1.0)
-            if link:
-                self.scale = self._reweighted(deviations, 1.0)
-        self._constant = number(likelihood.link(middle))
-        if self._template:
+        self._start_scales(middle, sizes)
+        self._constant = number(middle)
+        if skeleton:
             self._start_template()
 
     @cached_property
     def X(self) -> Floats:
         """The hole's arguments, which are the columns of every formula that is fitted here."""
-        if not (self._template and holes_in(self._template)[0].children):
+        if not (self.skeleton and holes_in(self.skeleton)[0].children):
             return self._data.X
         compiled = self._compile(self.constant())
         return compiled.program.values(self._data.columns)[list(compiled.argument_rows)].T
@@ -116,10 +123,10 @@ class Objective:
     @cached_property
     def relative(self) -> "Objective | None":
         """Least squares on errors relative to y, as those of rounding are; None if y has noise."""
-        if self._data.known_deviation or self._likelihood.inverse_link:
+        if self._data.known_deviation or isinstance(self._likelihood, Family):
             return None
         data = replace(self._data, sizes=np.ones(self.n_rows))
-        return Objective(data, Likelihood(), self.counter, self._template, sizes_of(data.y))
+        return Objective(data, Likelihood(), self.counter, self.skeleton, sizes_of(data.y))
 
     @cached_property
     def is_float32(self) -> bool:
@@ -182,9 +189,7 @@ class Objective:
     def linearize(self, fit: Fit) -> Linearization:
         program = fit.compiled.program
         values = program.values(self._data.columns)
-        residuals, scale = self._data.y - values[-1], self.scale
-        if not self._likelihood.is_quadratic:
-            scale = self._reweighted(residuals, fit.misfit)
+        scale, residuals = self._working_rows(values[-1], fit.misfit)
         slopes, jacobian = program.differentiate(values, scale)
         self._count(fit.compiled, PASSES_PER_STEP)
         scaled = scale * residuals
@@ -197,7 +202,7 @@ class Objective:
     def working_target(self, formula: Sum | None = None) -> WorkingTarget:
         """One Gauss-Newton step for the hole's values, from `formula` or else from a constant."""
         data = self._data
-        if self.skeleton is None:
+        if self.skeleton is None and not isinstance(self._likelihood, Family):
             return WorkingTarget(data.X, data.y, data.root_weights**2)
         fit = self.fit(formula or self.constant(), SHORT_STEPS)
         if fit is None:
@@ -217,9 +222,7 @@ class Objective:
 
     def log_evidence(self, linearization: Linearization, dispersion: float) -> float:
         """The logarithm of the rows' probability given the shape, its weights integrated out."""
-        data, fit, known = self._data, linearization.fit, None
-        if data.known_deviation:
-            known = (data.known_deviation / self._unit) ** 2 / self._total_weight
+        data, fit, known = self._data, linearization.fit, self._known_variance(dispersion)
         residuals = Residuals(
             dispersion, self._scatter(linearization), data.n_measurements, self.n_points
         )
@@ -269,9 +272,31 @@ class Objective:
             return 0.0
         variance = linearization.fit.misfit / data.n_measurements
         excess = variance * (1 / freedom[alone] - 1 / LEAST_FREEDOM)
-        misses = (self.scale * (data.y - np.median(data.y)))[alone] ** 2
+        misses = self._misses(linearization.fit)[alone]
         is_seen = freedom[alone] > LEAST_FREEDOM**2  # Otherwise even that variance is luck.
         return float(np.where(is_seen, np.minimum(excess, misses), misses).sum())
+
+    def _misses(self, fit: Fit) -> Floats:
+        """What each row would add to the fit's misfit if a constant predicted it."""
+        return (self.scale * (self._data.y - np.median(self._data.y))) ** 2
+
+    def _known_variance(self, dispersion: float) -> float | None:
+        """That of one measurement, in the misfit's units."""
+        deviation = self._data.known_deviation
+        return (deviation / self._unit) ** 2 / self._total_weight if deviation else None
+
+    def _start_scales(self, middle: float, sizes: Floats | None) -> None:
+        data, likelihood = self._data, self._likelihood
+        # `_unit` is the root of the mean loss that a misfit of 1 stands for.
+        self._total_weight = float(data.weights.sum())
+        self._unit = likelihood.spread(data) if sizes is None else 1.0
+        shares = data.root_weights / math.sqrt(self._total_weight)
+        self._even_scale = shares / (self._unit if sizes is None else sizes)
+        deviations = data.y - middle
+        if likelihood.is_quadratic:
+            self.scale = self._even_scale * likelihood.root_weights(data.y, deviations, 1.0)
+        else:
+            self.scale = shares / (root_mean_square(deviations) or 1.0)
 
     def _start_template(self) -> None:
         """A constant to start from. Every fit starts the skeleton's weights as they were given."""
@@ -289,19 +314,26 @@ class Objective:
         if likelihood.is_quadratic:
             misfit, passes = program.fit(data.columns, data.y, self.scale, max_steps, tolerance)
         else:
-            loss, passes = reweighted_fit(
-                program, data, likelihood, self.scale, max_steps, tolerance
-            )
+            loss, passes = self._reweighted_fit(program, max_steps, tolerance)
             misfit = self._misfit(loss)
         self._count(compiled, passes)
         is_defined = misfit < math.inf and math.isfinite(sum(program.numbers.tolist()))
         return (max(misfit, EXACT_MISFIT) if is_defined else math.inf), passes
 
-    def _reweighted(self, residuals: Floats, misfit: float) -> Floats:
-        scale = row_scales(self._data, self._likelihood, residuals, SMOOTHING)
-        return (
-            scale * math.sqrt(misfit / self.n_rows) / (root_mean_square(scale * residuals) or 1.0)
+    def _reweighted_fit(
+        self, program: Program, max_steps: int, tolerance: float
+    ) -> tuple[float, int]:
+        return reweighted_fit(
+            program, self._data, self._likelihood, self.scale, max_steps, tolerance
         )
+
+    def _working_rows(self, values: Floats, misfit: float) -> tuple[Floats, Floats]:
+        """With factors such that a change in the sum of squares is one in the misfit."""
+        if self._likelihood.is_quadratic:
+            return self.scale, self._data.y - values
+        scale, residuals = working_rows(self._data, self._likelihood, values, SMOOTHING)
+        size = root_mean_square(scale * residuals) or 1.0
+        return scale * math.sqrt(misfit / self.n_rows) / size, residuals
 
     def _misfit(self, loss: float) -> float:
         root = np.maximum(loss / self._total_weight, 0) ** (1 / self._likelihood.degree)
@@ -312,6 +344,69 @@ class Objective:
         n_values = self.n_rows * (compiled.size + len(compiled.roles) ** 2 / 10) * passes
         self.counter.work += (
             work.PER_CALL + work.PER_VERTEX * compiled.size + work.PER_KERNEL_VALUE * n_values
+        )
+
+
+class LinkedObjective(Objective):
+    """The objective under an exponential family, whose formulas are on the link's scale.
+
+    The misfit is Cox and Snell's: the likelihood over the best constant's, to the power -2/n. So
+    n*log(misfit)/2 is in nats, as under a Gaussian, and the search needs to know no more.
+    """
+
+    _likelihood: Family
+
+    def start_from(self, linearization: Linearization) -> None:
+        scale, values = linearization.scale, linearization.values[-1]
+        target = values + linearization.residuals / scale
+        self._first_step = self._first_step._replace(scale=scale, target=target)
+
+    def _start_scales(self, middle: float, sizes: Floats | None) -> None:
+        self._first_step, self._middle = FirstStep.of(self._data, self._likelihood), middle
+        self._log_unit = self._log_misfit(self._first_step.limit)
+
+    @cached_property
+    def _log_scale(self) -> float:
+        return -self.n_measurements * self._log_unit / 2
+
+    def _log_misfit(self, loss: float) -> float:
+        return self._likelihood.log_misfit(mean_deviance(self._data, loss))
+
+    def _misfit(self, loss: float) -> float:
+        if loss == math.inf:
+            return math.inf
+        return math.exp(min(self._log_misfit(loss) - self._log_unit, MOST_LOG_MISFIT))
+
+    def _per_loss(self, misfit: float) -> float:
+        """The misfit's derivative by the total loss."""
+        dispersion = self._likelihood.dispersion_at(math.log(misfit) + self._log_unit)
+        return misfit * mean_deviance(self._data, 1.0) / dispersion
+
+    def _working_rows(self, values: Floats, misfit: float) -> tuple[Floats, Floats]:
+        scale, residuals = working_rows(self._data, self._likelihood, values)
+        return scale * math.sqrt(self._per_loss(misfit)), residuals
+
+    def _reweighted_fit(
+        self, program: Program, max_steps: int, tolerance: float
+    ) -> tuple[float, int]:
+        loss, passes = fisher_scoring(
+            program, self._data, self._likelihood, self._first_step, max_steps, tolerance
+        )
+        self.counter.work += passes * ARRAYS_PER_PASS * work.PER_NUMPY_VALUE * self.n_rows
+        return loss, passes
+
+    def _known_variance(self, dispersion: float) -> float | None:
+        return dispersion / self.n_measurements if isinstance(self._likelihood, Bernoulli) else None
+
+    def _scatter(self, linearization: Linearization) -> float:
+        """Classes and counts have a scatter of their own, which replicates need not measure."""
+        return 0.0 if self._likelihood.least_dispersion else super()._scatter(linearization)
+
+    def _misses(self, fit: Fit) -> Floats:
+        losses = row_losses(self._data, self._likelihood, np.full(self.n_rows, self._middle))
+        shares = self._data.weights * losses
+        return (
+            shares * (self._first_step.limit / (shares.sum() or 1.0)) * self._per_loss(fit.misfit)
         )
 
 

@@ -6,7 +6,7 @@ formulas that users see must also pass `allows`, which proves what `penalty` onl
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -48,6 +48,7 @@ class Constraints:
     units: Units | None = None
     monotonic: Monotonic | None = None
     probes: Probes | None = None
+    inverse_link: Callable[[Floats], Floats] | None = None  # from a formula's values to y's scale
 
     @classmethod
     def over(
@@ -71,7 +72,7 @@ class Constraints:
             return (
                 self.penalty(fit, n_rows) < math.inf
                 and (not self.monotonic or self.monotonic.holds(fit.compiled))
-                and not (self.probes and has_unseen_pole(fit, self.probes))
+                and not (self.probes and has_unseen_pole(fit, self.probes, bool(self.inverse_link)))
             )
 
     def penalty(self, fit: Fit, n_rows: float) -> float:
@@ -81,7 +82,7 @@ class Constraints:
             return math.inf
         if self.monotonic and not self.monotonic.holds_at_first_sight(fit.compiled):
             return math.inf
-        faults = _behaviour(fit, self.probes) if self.probes else []
+        faults = _behaviour(fit, self.probes, self.inverse_link) if self.probes else []
         if self.units:
             try:
                 faults.append(
@@ -93,16 +94,21 @@ class Constraints:
         return sum(count * (fault.nats + fault.per_row * doubted_rows) for fault, count in faults)
 
 
-def _behaviour(fit: Fit, probes: Probes) -> list[tuple[Fault, float]]:
+def _behaviour(
+    fit: Fit, probes: Probes, inverse_link: Callable[[Floats], Floats] | None
+) -> list[tuple[Fault, float]]:
     """Beyond the rows a true law may well explode or end, so only a doubtful fit pays for it."""
     values = fit.compiled.program.values(probes.columns)
-    has_pole, everywhere = fit.compiled.has_pole(values), _wildness(values[-1], probes)
+    predictions = inverse_link(values[-1]) if inverse_link else values[-1]
+    has_pole, everywhere = fit.compiled.has_pole(values), _wildness(predictions, probes)
     is_singular = has_pole or not math.isfinite(values[-1].sum())
-    faults = [(SIGN_CHANGE, 1.0)] if probes.target_range[0] > 0 > np.fmin.reduce(values[-1]) else []
+    faults = (
+        [(SIGN_CHANGE, 1.0)] if probes.target_range[0] > 0 > np.fmin.reduce(predictions) else []
+    )
     if not (is_singular or everywhere):
         return faults
     inside = values[:, : probes.n_inside]
-    between = _wildness(inside[-1], probes)
+    between = _wildness(predictions[: probes.n_inside], probes)
     if is_singular and (fit.compiled.has_pole(inside) or not np.isfinite(inside[-1]).all()):
         return [*faults, (POLE, 1.0), (WILD, between)]
     return [*faults, (WILD, between + doubt(fit.misfit) * (everywhere - between + is_singular))]

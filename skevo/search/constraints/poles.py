@@ -26,12 +26,15 @@ CLEAR_RISE = 5.0  # deviations of the noise
 EXACT_MISFIT = 1e-8  # No formula fits this well by chance.
 
 
-def has_unseen_pole(fit: Fit, probes: Probes) -> bool:
-    """Whether the formula spikes or is undefined somewhere that the rows give no sign of."""
+def has_unseen_pole(fit: Fit, probes: Probes, is_linked: bool = False) -> bool:
+    """Whether the formula spikes or is undefined somewhere that the rows give no sign of.
+
+    The values of one that `is_linked` are not on the scale of the target's range.
+    """
     opcodes = set(fit.compiled.program.code[:, 0].tolist())
     if op.INPUT not in opcodes or opcodes.isdisjoint((*PARTIAL, op.EXP)):
         return False
-    search = _PoleSearch(fit, probes)
+    search = _PoleSearch(fit, probes, is_linked)
     inner, has_hole = search.along(search.chords_between_rows())
     if has_hole and not _rows_avoid_hole(fit, probes):
         return True
@@ -52,11 +55,11 @@ def _rows_avoid_hole(fit: Fit, probes: Probes) -> bool:
 
 
 class _PoleSearch:
-    def __init__(self, fit: Fit, probes: Probes) -> None:
+    def __init__(self, fit: Fit, probes: Probes, is_linked: bool) -> None:
         self.region = region = Region(fit.compiled.program, probes.box)
         self.rows, self.misfit, self.code = region.box.rows, fit.misfit, region.program.code
         self.on_rows, self.rng = region.values(self.rows), np.random.default_rng(0)
-        seen = np.r_[self.on_rows[-1], probes.target_range]
+        seen = self.on_rows[-1] if is_linked else np.r_[self.on_rows[-1], probes.target_range]
         self.middle = (np.nanmax(seen) + np.nanmin(seen)) / 2
         self.reach = (np.nanmax(seen) - np.nanmin(seen)) * (0.5 + TAME_OVERSHOOT)
         opcodes, a, b, _ = self.code.T

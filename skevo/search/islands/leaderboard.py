@@ -10,8 +10,10 @@ from operator import attrgetter
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.editing import inputs_of
 from skevo.expression.normal_form import Sum, is_number
-from skevo.fitting.noise import CONSTANT, without_outliers
+from skevo.fitting.families import Positive, of_the_mean
+from skevo.fitting.noise import CONSTANT, with_dispersion, without_outliers
 from skevo.fitting.starts import best_start
+from skevo.model.links import link_tree
 from skevo.search import work
 from skevo.search.initialization.standard_curves import COLUMNS, standard_curves
 from skevo.search.islands.noise_selection import MOST_PILOTS, likeliest_noise
@@ -86,6 +88,10 @@ class Leaderboard:
                     whole.sample, whole.noise, self.scorer.tree_of(pilot)
                 )
                 problem = replace(problem, sample=sample, noise=noise)
+        elif isinstance(problem.noise.likelihood, Positive):
+            if pilot := self.scorer.score(self.champion.model):
+                noise = with_dispersion(problem.sample, problem.noise, self.scorer.tree_of(pilot))
+                problem = problem if noise is problem.noise else replace(problem, noise=noise)
         elif problem.chooses_noise and self.champion is not self._pilot and not is_late():
             ranked = sorted([*self.guesses, *self.curves, *found], key=attrgetter("score"))
             noise = likeliest_noise(problem, ranked, self.counter)
@@ -123,7 +129,8 @@ class Leaderboard:
     def _columns_for_curves(self) -> list[tuple[int, ...]]:
         """All the columns of a narrow table, and those that the champion uses; each set once."""
         n_inputs = self.problem.constraints.space.n_inputs
-        if not self.problem.options.standard_curves or self.scorer.objective.skeleton:
+        is_whole = not self.scorer.objective.skeleton and self.problem.sample.offsets is None
+        if not (self.problem.options.standard_curves and is_whole):
             return []
         wanted = {tuple(range(n_inputs)), tuple(sorted(set(inputs_of(self.champion.formula))))}
         new = sorted(each for each in wanted - self._curves_tried if 0 < len(each) <= len(COLUMNS))
@@ -147,8 +154,14 @@ class Leaderboard:
                 champion.n_weights if champion.is_exact else most_weights
             ) and space.may_hold(curve.tree):
                 tree = best_start(
-                    curve.tree, rows, likelihood, FULL_STEPS, curve.positive, CURVE_STARTS
+                    curve.tree,
+                    rows,
+                    of_the_mean(likelihood),
+                    FULL_STEPS,
+                    curve.positive,
+                    CURVE_STARTS,
                 )
+                tree = link_tree(tree, likelihood)
                 self.counter.work += work.PER_CALL * CURVE_STARTS * n_weights / 2
                 added += self._admit([self.scorer.score(replace(curve, tree=tree))])
         if added:

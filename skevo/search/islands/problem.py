@@ -1,6 +1,6 @@
 """What a search is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
@@ -9,6 +9,7 @@ import numpy as np
 from skevo.expression.readable import origins_of
 from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
+from skevo.fitting.families import Family
 from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import Objective
@@ -36,6 +37,11 @@ class Problem:
     chooses_noise: bool = False
     skeleton: FormulaVertex | None = None
     n_missed: int = 0
+
+    def __post_init__(self) -> None:
+        if isinstance(family := self.noise.likelihood, Family):
+            constraints = replace(self.constraints, inverse_link=family.mean)
+            object.__setattr__(self, "constraints", constraints)
 
     @cached_property
     def origins(self) -> dict[int, float]:

@@ -9,7 +9,9 @@ from random import Random
 import numpy as np
 
 from skevo.expression.editing import substituted
-from skevo.expression.normal_form import Sum
+from skevo.expression.normal_form import Sum, call, variable
+from skevo.expression.operators import fexp, flog
+from skevo.fitting.families import Bernoulli, Positive
 from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
@@ -30,6 +32,7 @@ NATS_PER_SYMBOL = 2.0  # A part that only fits noise would spoil the gradients.
 SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)  # How near a formula is to the law is unknown, so they vary.
 # A formula's gradients may be this many times as wrong as its values; the tolerances follow suit.
 GRADIENT_ERROR = 500.0
+LEAST_LABELS = 512
 
 
 class Subproblem:
@@ -40,11 +43,19 @@ class Subproblem:
         if problem.chooses_noise and (plan.is_relative or not plan.refines):
             # The noise model was estimated around the champion, which a fresh start must not trust.
             problem = replace(problem, noise=Noise(Likelihood()))
+        likelihood = problem.noise.likelihood
+        if isinstance(likelihood, Bernoulli):
+            # A label tells little about the log odds on its row, and nothing about their inverse.
+            plan = replace(
+                plan, n_rows=max(plan.n_rows, LEAST_LABELS), is_relative=False, transform=None
+            )
+            task = replace(task, plan=plan)
         # Missed rows may show a rare effect or be mere outliers, so some fresh islands go without.
         with_missed = problem.n_missed > 0 and (plan.refines or coin(rng))
         rows = problem.draw_rows(plan.n_rows, rng, with_missed)
         self.objective, self.constraints = problem.objective(rows, counter), problem.constraints
-        self.target = self.objective.working_target(task.hall_of_fame.champion.formula)
+        champion = task.hall_of_fame.champion.formula
+        self.target, self.seeks_mean = self.objective.working_target(champion), False
         self.variables: ChangeOfVariables | None = None
         self.transform = TargetTransform(plan.is_relative)
         if not (plan.is_relative or plan.seeks_symmetry or plan.transform is not None):
@@ -52,6 +63,8 @@ class Subproblem:
 
         if self.objective.skeleton:  # What is asked of the whole says little about the hole.
             self.constraints = Constraints(self.constraints.space)
+        elif isinstance(likelihood, Positive) and not plan.refines:
+            self._seek_mean(champion)
         # Groups know no loss and no monotonicity, and the front must be refined under both.
         is_plain = self.objective.is_least_squares and not self.constraints.monotonic
         if plan.seeks_symmetry and (is_plain or not plan.refines):
@@ -60,7 +73,7 @@ class Subproblem:
             space = self.constraints.space
             if transforms := invertible_transforms(self.target.values, space, plan.is_relative):
                 self.transform = transforms[plan.transform % len(transforms)]
-        if self.variables or self.transform != TargetTransform():
+        if self.variables or self.seeks_mean or self.transform != TargetTransform():
             self.objective = self.transform.objective(self.target, counter)
             self.constraints = self.transform.constraints(self.constraints)
 
@@ -80,8 +93,19 @@ class Subproblem:
         for member in members:
             with suppress(ArithmeticError):
                 formula = self.transform.restore(member.formula)
+                formula = call(flog, [formula]) if self.seeks_mean else formula
                 formulas.append(self.variables.restore(formula) if self.variables else formula)
         return formulas
+
+    def _seek_mean(self, champion: Sum) -> None:
+        """Look at the mean itself: a sum or a ratio is hard to find in its logarithm."""
+        space, target = self.constraints.space, self.target
+        if space.contains(call(flog, [variable(0)])):
+            values = self.objective.evaluate(champion)
+            means = np.exp(values)
+            weights = target.weights * (means.min() / means) ** 2
+            self.target = WorkingTarget(target.X, means * (1 + target.values - values), weights)
+            self.constraints, self.seeks_mean = Constraints(space), True
 
     def _change_variables(self, task: IslandTask, rng: Random) -> None:
         units, variables = self.constraints.units, None
@@ -102,7 +126,8 @@ class Subproblem:
             cost = NATS_PER_SYMBOL * fit.start.complexity
             return len(self.target) * math.log(fit.misfit) / 2 + cost
 
-        guide = min(filter(None, map(objective.try_as_is, task.migrants)), key=score, default=None)
+        known = [call(fexp, [each]) for each in task.migrants] if self.seeks_mean else task.migrants
+        guide = min(filter(None, map(objective.try_as_is, known)), key=score, default=None)
         if guide is None:
             return None
         tolerance = rng.choice(SYMMETRY_TOLERANCES) * min(1, GRADIENT_ERROR * guide.misfit**0.5)
