@@ -45,7 +45,7 @@ from skevo.utils.threads import reproducible_numerics
 
 OUTPUTS = ("log_odds", "probability")
 PER_CLASS = ("formula_", "pareto_front_", "rivals_", "history_")
-N_CYCLES = 3  # The first formulas are found against mere constants, and need to be revised.
+N_CYCLES = 3  # The first formulas are found one by one, and need to be revised.
 HALTS = (StopReason.INTERRUPTED, StopReason.CALLBACK, StopReason.WORKERS_LOST)
 
 
@@ -304,43 +304,54 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
                 self._fit_in_turns(X, y, problem, budget, is_warm)
             else:
                 turn = self._turn(0, is_warm)
-                turn._take_turn(X, y, problem.against_rest(1, np.zeros((2, len(data)))))
+                turn._take_turn(X, y, problem.alone(1))
                 self._adopt([turn], turn.n_iter_)
 
     def _fit_in_turns(
         self, X: ArrayLike, y: ArrayLike, problem: Softmax, budget: Budget, is_warm: bool
     ) -> None:
-        data, n_classes = problem.data, len(self.classes_)
-        turns = [self._turn(position, is_warm) for position in range(n_classes)]
-        scores, n_generations = problem.constant_scores(), np.zeros(n_classes, int)
+        turns = [self._turn(position, is_warm) for position in range(len(self.classes_))]
+        n_cycles = min(N_CYCLES, self.max_iter or N_CYCLES)
+        n_left, n_generations, halt = n_cycles * len(turns), np.zeros(len(turns), int), None
+        scores = np.zeros((len(turns), len(problem.data)))
         if is_warm:
-            known = np.array([turn.formula_.evaluate(data.X) for turn in turns])
-            scores = known if np.isfinite(known).all() else scores
-        # The commonest class goes last: it is the reference that the others' first formulas have.
-        order = np.argsort(np.bincount(data.y.astype(int), data.counts), kind="stable").tolist()
-        n_cycles, halt = min(N_CYCLES, self.max_iter or N_CYCLES), None
+            scores = np.array([turn.formula_.evaluate(problem.data.X) for turn in turns])
+        are_known = is_warm and np.isfinite(scores).all()
         for cycle in range(n_cycles):
-            for n_done, position in enumerate(order, cycle * n_classes):
+            before = [turn.formula_.to_strw() if are_known else "" for turn in turns]
+            # A long formula may do work that the others do more simply, so it is revised first.
+            for position in np.argsort([-len(each) for each in before], kind="stable").tolist():
                 turn = turns[position]
                 if cycle and (halt or budget.seconds_left <= 0):
                     break
-                if self.max_iter is not None:
-                    turn.max_iter = (self.max_iter + cycle) // n_cycles
-                if self.max_time is not None or halt:  # Even after a halt, each needs a formula.
-                    share = 0 if halt else budget.seconds_left / (n_cycles * n_classes - n_done)
-                    turn.max_time = max(share, SECONDS_AFTER_INTERRUPT)
-                elif self.max_iter is None:
-                    turn._most_work = DEFAULT_WORK / n_cycles
-                turn._take_turn(X, y, problem.against_rest(position, scores))
-                scores[position] = turn.formula_.evaluate(data.X)
+                turn._share_budget(budget, cycle, n_cycles, 0 if halt else 1 / n_left)
+                rows = (
+                    problem.against_rest(position, scores) if are_known else problem.alone(position)
+                )
+                turn._take_turn(X, y, rows)
+                scores[position] = turn.formula_.evaluate(problem.data.X)
                 n_generations[position] += turn.n_iter_
+                n_left -= 1
                 halt = halt or (turn.stop_reason_ if turn.stop_reason_ in HALTS else None)
-            formulas = problem.jointly_fitted([turn.formula_ for turn in turns])
-            scores = np.array([formula.evaluate(data.X) for formula in formulas])
-            for position, (turn, formula) in enumerate(zip(turns, formulas, strict=True)):
-                turn._settle_on(formula, problem.against_rest(position, scores))
+            is_settled = before == [turn.formula_.to_strw() for turn in turns]
+            if are_known or n_cycles == 1:
+                scores = _fit_jointly(turns, problem)
+            if is_settled and turns[0]._most_work:
+                break
+            are_known = True
         self._adopt(turns, int(n_generations.max()))
         self.stop_reason_ = halt or self.stop_reason_
+
+    def _share_budget(self, budget: Budget, cycle: int, n_cycles: int, time_share: float) -> None:
+        """Limit the next turn. With no share of the time, it just gives its class a formula."""
+        if budget.max_iter is not None:
+            self.max_iter = (budget.max_iter + cycle) // n_cycles
+        if not time_share:
+            self.max_time = SECONDS_AFTER_INTERRUPT
+        elif budget.max_time is not None:
+            self.max_time = max(time_share * budget.seconds_left, SECONDS_AFTER_INTERRUPT)
+        elif budget.max_iter is None:
+            self._most_work = DEFAULT_WORK / n_cycles
 
     def _turn(self, position: int, is_warm: bool) -> Self:
         """A copy that searches for one formula, as the estimator for two classes that it is."""
@@ -396,6 +407,15 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
 
     def _store_noise(self, data: Dataset, noise: Noise) -> None:
         """A probability says all about how labels scatter."""
+
+
+def _fit_jointly(turns: Sequence[SymbolicClassifier], problem: Softmax) -> Floats:
+    """Returns the new scores."""
+    formulas = problem.jointly_fitted([turn.formula_ for turn in turns])
+    scores = np.array([formula.evaluate(problem.data.X) for formula in formulas])
+    for position, (turn, formula) in enumerate(zip(turns, formulas, strict=True)):
+        turn._settle_on(formula, problem.against_rest(position, scores))
+    return scores
 
 
 def _with_reference(scores: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Several classes, each with a score: their probabilities are the softmax of those.
 
 Given the other scores, a class against the rest is a problem of yes or no, whose log odds are its
-own score less the logarithm of the others' summed exponentials. So the classes are searched in
-turn, and then the coefficients of all their formulas are fitted together.
+own score less the logarithm of the others' summed exponentials. So each class is first searched
+alone, then in turn given the others, and the coefficients of all formulas are fitted together.
 """
 
 from collections.abc import Sequence
@@ -41,10 +41,11 @@ class Softmax:
     def family(self) -> Bernoulli:
         return Bernoulli(self.data.n_measurements)
 
-    def constant_scores(self) -> Floats:
-        """The best that need no column, with a row for each class."""
-        scores = np.log(np.bincount(self.data.y.astype(int), self.data.weights)) + self.log_weights
-        return np.repeat(scores[:, None] - scores.max(), len(self.data), axis=1)
+    def alone(self, position: int) -> Dataset:
+        """The rows as a class's log odds against all the others together must fit them."""
+        rest = np.delete(np.bincount(self.data.y.astype(int), self.data.weights), position)
+        scores = np.insert(np.log(rest / rest.sum()), position, 0) + self.log_weights
+        return self.against_rest(position, np.repeat(scores[:, None], len(self.data), axis=1))
 
     def against_rest(self, position: int, scores: Floats) -> Dataset:
         """The rows as this class's score must fit them, given the others'."""

@@ -14,6 +14,7 @@ from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import Objective
 from skevo.search.options import EvolutionOptions, SearchOptions
+from skevo.search.scoring.linear_prior import LinearPrior
 from skevo.search.scoring.prior import Prior, corpus_frequencies
 from skevo.search.scoring.scorer import Scorer
 from skevo.search.work import WorkCounter
@@ -63,7 +64,8 @@ class Problem:
         return Objective(self.noise.applied(rows), self.noise.likelihood, counter, self.skeleton)
 
     def prior(self, constraints: Constraints) -> Prior:
-        return Prior(
+        kind = LinearPrior if constraints.inverse_link else Prior
+        return kind(
             corpus_frequencies(self.options.corpus_counts),
             constraints.space.n_inputs,
             constraints.units,

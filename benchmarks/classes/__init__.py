@@ -1,0 +1,1 @@
+"""Formulas for classes and counts, beside other models."""
