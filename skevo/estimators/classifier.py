@@ -18,6 +18,7 @@ from skevo.estimators.base import SECONDS_AFTER_INTERRUPT, BaseSymbolicEstimator
 from skevo.estimators.guesses import Guess
 from skevo.estimators.labels import checked_labels, encoded, log_class_weights
 from skevo.estimators.monitoring import Callback
+from skevo.estimators.regressor import SymbolicRegressor
 from skevo.estimators.softmax import Softmax
 from skevo.expression.operators import Operator
 from skevo.fitting.dataset import Dataset
@@ -28,7 +29,7 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
 from skevo.model.digits import with_digits
 from skevo.model.inputs import estimator_inputs
-from skevo.model.links import reworked
+from skevo.model.links import probability_of, reworked
 from skevo.model.record import Record
 from skevo.model.scatter import Scatter
 from skevo.model.summary import Summaries, Summary
@@ -36,6 +37,7 @@ from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.search.constraints.space import DEFAULT_MAX_COMPLEXITY
 from skevo.search.islands.driver import IslandSearch
+from skevo.search.islands.problem import SAMPLE_ROWS, Problem
 from skevo.search.islands.stopping import DEFAULT_WORK
 from skevo.search.options import EvolutionOptions
 from skevo.utils.budget import Budget, StopReason
@@ -247,6 +249,16 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
             scores = [rf"\frac{{{each}}}{{{total}}}" for each in odds]
         return scores[0] if len(scores) == 1 else scores
 
+    def probability_formula(self, index: int | None = None) -> FormulaTree:
+        """For two classes, the probability of the second, as a formula to export or to save."""
+        check_is_fitted(self, "formula_")
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"There are {len(self.classes_)} classes, and only two have a single formula for "
+                'their probability. Use sympy(output="probability"), or the scores in formula_.'
+            )
+        return FormulaTree(probability_of(self._member(index)._record))
+
     def summary(self) -> Summary | Summaries:
         """The formula, its weights with their errors, and the rivals; for each class if over two.
 
@@ -264,6 +276,16 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
             )
         )
         return summaries[0] if len(summaries) == 1 else summaries
+
+    def _as_regressor(self, y: ArrayLike) -> tuple[SymbolicRegressor, Floats]:
+        """A regressor that predicts the probability, and the labels as 0 and 1, for plots."""
+        regressor, labels = SymbolicRegressor(), checked_labels(y, type(self).__name__)
+        vars(regressor).update(vars(self), formula_=self.probability_formula())
+        if not np.isin(labels, self.classes_).all():
+            raise ValueError(f"y holds labels that are not among {self.classes_.tolist()}.")
+        regressor._rework(probability_of)
+        regressor.noise_, regressor._scatter = Bernoulli.name, {"level": np.nan}
+        return regressor, (labels == self.classes_[1]).astype(np.float64)
 
     def _each(self, attribute: str) -> list[Any]:
         """One of `PER_CLASS`, as a list even for two classes."""
@@ -391,6 +413,12 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
             setattr(self, attribute, values if len(values) > 1 else values[0])
         self.n_iter_, self.stop_reason_ = n_generations, turns[-1].stop_reason_
         self._n_warm_starts = turns[-1]._n_warm_starts
+
+    def _problem(
+        self, data: Dataset, names: tuple[str, ...], evolution: EvolutionOptions
+    ) -> Problem:
+        problem = super()._problem(data, names, evolution)
+        return replace(problem, sample=Bernoulli.case_control(data, SAMPLE_ROWS))
 
     def _search(
         self, search: IslandSearch, data: Dataset, names: tuple[str, ...], budget: Budget

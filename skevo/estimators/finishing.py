@@ -167,16 +167,11 @@ class Finisher:
     def _surprise(self, record: Record) -> float:
         """The nats lost if all rows fit worse than the sample, which may have lacked the worst."""
         program, likelihood = assemble(record.base), self.noise.likelihood
-        if isinstance(likelihood, Family):
+        if isinstance(likelihood, Family):  # Its sample may be no miniature of the table.
             on_all, on_sample = (
-                likelihood.log_misfit(
-                    mean_deviance(
-                        rows, total_loss(rows, likelihood, program.evaluate(rows.columns))
-                    )
-                )
-                for rows in (self.data, self.sample)
+                _nats(record, rows, likelihood) for rows in (self.data, self.sample)
             )
-            return self.sample.n_measurements * (on_all - on_sample) / 2
+            return on_all - on_sample
         on_all, on_sample = (
             (total_loss(rows, likelihood, program.evaluate(rows.columns)) + self._rounding(rows))
             / rows.weights.sum()
@@ -190,6 +185,13 @@ class Finisher:
             return 0.0
         errors = math.sqrt(EXACT_MISFIT) * sizes_of(self.sample.y).mean()
         return total_loss(rows, self.noise.likelihood, rows.y + errors)
+
+
+def _nats(record: Record, rows: Dataset, family: Family) -> float:
+    """The parts of minus the log evidence that depend on which rows there are, as in the BIC."""
+    loss = total_loss(rows, family, assemble(record.base).evaluate(rows.columns))
+    n, n_weights = rows.n_measurements, len(weights_of(record.base))
+    return (n * family.log_misfit(mean_deviance(rows, loss)) + n_weights * math.log(n)) / 2
 
 
 def reported_loss(problem: Problem) -> Likelihood:

@@ -23,6 +23,11 @@ def checked_labels(y: Any, estimator_name: str) -> NDArray[Any]:
     if has_gaps or (labels.dtype == object and any(each is None for each in labels)):
         raise ValueError("y holds missing labels (NaN, None or masked). Leave those rows out.")
     assert_all_finite(labels, input_name="y")
+    if labels.dtype == object:
+        are_texts = {isinstance(each, str) for each in labels}
+        if len(are_texts) > 1:
+            raise ValueError("y mixes text with other labels. Make them all of one kind.")
+        labels = labels if any(are_texts) else np.array(labels.tolist())
     check_classification_targets(labels)
     return labels
 

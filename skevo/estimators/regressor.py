@@ -1,7 +1,7 @@
 """`SymbolicRegressor`: a formula for a numeric target, with its noise and its uncertainty."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -19,10 +19,11 @@ from skevo.fitting.reweighting import predictions_of
 from skevo.kernels.instructions import Floats
 from skevo.model.front import Rivals
 from skevo.model.inputs import estimator_inputs, estimator_pair
-from skevo.model.links import exponential_of, logarithm_of, reworked
+from skevo.model.links import exponential_of, logarithm_of, reworked, through_logarithm
 from skevo.model.record import Record
 from skevo.model.scatter import Scatter
 from skevo.model.summary import Summary
+from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.units import Units
@@ -177,10 +178,15 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         if return_std:
             rivals = self.rivals_ if index is None else Rivals(())
             deviations = rivals.deviations(rows, formula, predictions)
-        if index is None and (
-            problem := fill_undefined(predictions, rows, formula, self.pareto_front_)
-        ):
+        front: Sequence[FormulaTree] = self.pareto_front_
+        is_positive = self.noise_ in NAMED_FAMILIES
+        if is_positive and not (predictions >= 0).all():  # Where it is negative, it is no mean.
+            predictions[predictions < 0] = np.nan
+            formula, front = through_logarithm(formula), [*map(through_logarithm, front)]
+        if index is None and (problem := fill_undefined(predictions, rows, formula, front)):
             warnings.warn(problem, UndefinedRowsWarning, stacklevel=2)
+        if is_positive:
+            predictions = np.maximum(predictions, np.finfo(np.float64).tiny)
         return (predictions, deviations) if return_std else predictions
 
     def predict_interval(
@@ -224,7 +230,7 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
 
     def _fit_in_place(self, X: ArrayLike, y: ArrayLike, **per_row: Any) -> None:
         """Under a log link the search works on logarithms, and users hold means."""
-        if self._has_log_link and hasattr(self, "formula_"):
+        if self._has_log_link and self.warm_start and hasattr(self, "formula_"):
             self._rework(lambda record: replace(record, base=logarithm_of(record.base)))
         super()._fit_in_place(X, y, **per_row)
         if self._has_log_link:

@@ -13,7 +13,7 @@ import numpy as np
 from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_vertex
 from skevo.fitting.dataset import Dataset, Indexes
-from skevo.fitting.families import Family
+from skevo.fitting.families import Bernoulli, Family
 from skevo.fitting.noise import Noise
 from skevo.fitting.reweighting import row_losses
 from skevo.kernels.instructions import Floats
@@ -49,11 +49,16 @@ class Sampler:
             return None
         self._shapes_corrected.add(champion.formula.shape)
         self.missed = np.r_[self.missed, rows]
-        sample = self._sample()
+        if isinstance(leaderboard.problem.noise.likelihood, Bernoulli):
+            others = np.setdiff1d(np.arange(len(self.data)), self.missed)
+            sample = Bernoulli.case_control(self.data[np.r_[self.missed, others]], SAMPLE_ROWS)
+            n_missed = 0
+        else:
+            sample, n_missed = self._sample(), len(self.missed)
         return replace(
             leaderboard.problem,
             sample=sample,
-            n_missed=len(self.missed),
+            n_missed=n_missed,
             constraints=self.constraints_over(sample),
         )
 
@@ -66,8 +71,10 @@ class Sampler:
         champion = leaderboard.champion
         errors, scale = self._squared_errors(champion, leaderboard.problem.noise)
         errors[self.missed] = 0  # They must not hide the next by their size.
-        if champion.formula.shape in self._shapes_corrected and not champion.is_exact:
-            # It still leads after it has seen its worst rows, so more of those would teach nothing.
+        # If it still leads after it has seen its worst rows, more of those would teach nothing.
+        is_corrected = champion.formula.shape in self._shapes_corrected and not champion.is_exact
+        # And labels that are picked for being missed would bias the odds.
+        if is_corrected or isinstance(leaderboard.problem.noise.likelihood, Bernoulli):
             return np.flatnonzero(np.isinf(errors))[:MOST_JOINING]
         usual = np.quantile(errors[:SAMPLE_ROWS], USUAL_SHARE, method="lower")
         rows = np.flatnonzero(errors > MISS_RATIO * usual)

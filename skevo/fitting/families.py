@@ -8,7 +8,7 @@ exp(-D/(2*phi)).
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -124,6 +124,24 @@ class Bernoulli(Family):
     def derivatives(self, y: Floats, values: Floats) -> tuple[Floats, Floats]:
         means, shrinkage = 0.5 + 0.5 * np.tanh(0.5 * values), self.shrinkage(values)
         return y - means - shrinkage * values, means * (1 - means) + shrinkage
+
+    @staticmethod
+    def case_control(data: Dataset, n_rows: int) -> Dataset:
+        """The leading rows of each class, in numbers as even as can be.
+
+        A rare class's rows tell the most. Sampling by class only shifts the log odds (Prentice and
+        Pyke, 1979), and the offsets take that up.
+        """
+        rare, common = sorted((np.flatnonzero(data.y == label) for label in (0, 1)), key=len)
+        if len(data) <= n_rows or not len(rare):
+            return data[:n_rows]
+        n_rare = min(len(rare), n_rows // 2)
+        sample = data[np.sort(np.r_[rare[:n_rare], common[: n_rows - n_rare]])]
+        shift = math.log(n_rare / len(rare) * len(common) / (n_rows - n_rare))
+        offsets = np.full(n_rows, shift if data.y[rare[0]] else -shift)
+        return replace(
+            sample, offsets=offsets if sample.offsets is None else offsets + sample.offsets
+        )
 
     def first_means(self, y: Floats, average: float) -> Floats:
         return (y + average + 0.5) / 3

@@ -3,9 +3,11 @@
 Weights keep their indexes and values both ways, so their errors and digits hold for either tree.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from skevo.expression.numbers import CONSTANTS_OPERATIONS
 from skevo.expression.operators import Operator, fdev, fexp, flog, fmul, fpow, fsub, fsum
 from skevo.expression.skeleton import Hole
 from skevo.expression.vertex import FormulaVertex, constant_vertex, operands, operation
@@ -44,6 +46,8 @@ def logarithm_of(mean: FormulaVertex) -> FormulaVertex:
 
 def exponential_of(logarithm: FormulaVertex) -> FormulaVertex:
     """u*x**w*exp(v) for log(u) + w*log(x) + v."""
+    if logarithm.typeval == "c" and logarithm.value in (0, 1):
+        return constant_vertex(math.e**logarithm.value, CONSTANTS_OPERATIONS)
     factors, others = [], []
     for term, sign in operands(logarithm, fsum, fsub):
         if term.func is flog:
@@ -58,6 +62,19 @@ def exponential_of(logarithm: FormulaVertex) -> FormulaVertex:
         exponent = _joined([(term, 1) for term, _ in others] if is_divisor else others, fsum, fsub)
         factors.append((operation(fexp, exponent), -1 if is_divisor else 1))
     return _joined(factors, fmul, fdev)
+
+
+def through_logarithm(mean: FormulaTree) -> FormulaTree:
+    """The same formula, but undefined where it would be negative."""
+    return FormulaTree(replace(mean._record, base=operation(fexp, logarithm_of(mean.base))))
+
+
+def probability_of(log_odds: Record) -> Record:
+    """1/(1 + exp(-v)), which overflows to the right limit."""
+    one = constant_vertex(1, CONSTANTS_OPERATIONS)
+    negated = operation(fmul, constant_vertex(-1, CONSTANTS_OPERATIONS), log_odds.base)
+    base = operation(fdev, one, operation(fsum, one, operation(fexp, negated)))
+    return replace(log_odds, base=base)
 
 
 def reworked(

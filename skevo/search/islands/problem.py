@@ -9,7 +9,7 @@ import numpy as np
 from skevo.expression.readable import origins_of
 from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.families import Family
+from skevo.fitting.families import Bernoulli, Family
 from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import Objective
@@ -20,6 +20,7 @@ from skevo.search.scoring.scorer import Scorer
 from skevo.search.work import WorkCounter
 
 SAMPLE_ROWS = 4096  # at random; scoring on more would take longer than evolving
+LEAST_LABELS = 512  # on an island, since each tells far less than a measurement does
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Problem:
     def draw_rows(self, n_rows: int, rng: Random, with_missed: bool) -> Dataset:
         """Random rows of the sample, and perhaps up to half as many of the missed ones."""
         n_random = len(self.sample) - self.n_missed
+        if isinstance(self.noise.likelihood, Bernoulli):
+            shuffled = self.sample[np.array(rng.sample(range(n_random), n_random))]
+            return Bernoulli.case_control(shuffled, max(n_rows, LEAST_LABELS))
         rows = np.array(rng.sample(range(n_random), min(n_rows, n_random)))
         if not with_missed:
             return self.sample[rows]

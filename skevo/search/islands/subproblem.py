@@ -32,7 +32,6 @@ NATS_PER_SYMBOL = 2.0  # A part that only fits noise would spoil the gradients.
 SYMMETRY_TOLERANCES = (0.04, 0.1, 0.2)  # How near a formula is to the law is unknown, so they vary.
 # A formula's gradients may be this many times as wrong as its values; the tolerances follow suit.
 GRADIENT_ERROR = 500.0
-LEAST_LABELS = 512
 
 
 class Subproblem:
@@ -45,10 +44,8 @@ class Subproblem:
             problem = replace(problem, noise=Noise(Likelihood()))
         likelihood = problem.noise.likelihood
         if isinstance(likelihood, Bernoulli):
-            # A label tells little about the log odds on its row, and nothing about their inverse.
-            plan = replace(
-                plan, n_rows=max(plan.n_rows, LEAST_LABELS), is_relative=False, transform=None
-            )
+            # A label is too coarse to be seen relative to the log odds, or through their inverse.
+            plan = replace(plan, is_relative=False, transform=None)
             task = replace(task, plan=plan)
         # Missed rows may show a rare effect or be mere outliers, so some fresh islands go without.
         with_missed = problem.n_missed > 0 and (plan.refines or coin(rng))
