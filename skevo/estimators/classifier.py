@@ -97,6 +97,7 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
         Their names, if X had any.
     """
 
+    classes_: NDArray[Any]
     _most_work: float | None = None  # of one turn among several
 
     def __init__(
@@ -280,7 +281,7 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
     def _as_regressor(self, y: ArrayLike) -> tuple[SymbolicRegressor, Floats]:
         """A regressor that predicts the probability, and the labels as 0 and 1, for plots."""
         regressor, labels = SymbolicRegressor(), checked_labels(y, type(self).__name__)
-        vars(regressor).update(vars(self), formula_=self.probability_formula())
+        regressor.__dict__.update(vars(self), formula_=self.probability_formula())
         if not np.isin(labels, self.classes_).all():
             raise ValueError(f"y holds labels that are not among {self.classes_.tolist()}.")
         regressor._rework(probability_of)
@@ -338,7 +339,7 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
         scores = np.zeros((len(turns), len(problem.data)))
         if is_warm:
             scores = np.array([turn.formula_.evaluate(problem.data.X) for turn in turns])
-        are_known = is_warm and np.isfinite(scores).all()
+        are_known = is_warm and bool(np.isfinite(scores).all())
         for cycle in range(n_cycles):
             before = [turn.formula_.to_strw() if are_known else "" for turn in turns]
             # A long formula may do work that the others do more simply, so it is revised first.
@@ -381,7 +382,7 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
         turn.random_state, turn.warm_start = draw_seed(self.random_state) + position, True
         turn.target_units = None if self.units is None else ""
         for attribute in PER_CLASS:
-            vars(turn).pop(attribute, None)
+            turn.__dict__.pop(attribute, None)
             if is_warm:
                 setattr(turn, attribute, self._each(attribute)[position])
         return turn
@@ -420,11 +421,9 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
         problem = super()._problem(data, names, evolution)
         return replace(problem, sample=Bernoulli.case_control(data, SAMPLE_ROWS))
 
-    def _search(
-        self, search: IslandSearch, data: Dataset, names: tuple[str, ...], budget: Budget
-    ) -> None:
+    def _search(self, search: IslandSearch, *others: Any, **named: Any) -> None:
         search.effort.most_work = self._most_work
-        super()._search(search, data, names, budget)
+        super()._search(search, *others, **named)
 
     def _training_data(self, X: ArrayLike, y: ArrayLike, reset: bool, **per_row: Any) -> Dataset:
         """A turn's rows, which have been validated for all classes together."""
@@ -454,12 +453,10 @@ def _with_reference(scores: Floats) -> Floats:
 def _probabilities(scores: Sequence[sympy.Expr]) -> list[sympy.Expr]:
     """In a form that survives overflow. Evaluated, exp(w + x) would become exp(w)*exp(x)."""
     everyone = scores if len(scores) > 1 else [*scores, sympy.S.Zero]
-    return [
-        1
-        / sympy.Add(
-            1,
-            *(sympy.exp(other - own, evaluate=False) for j, other in enumerate(everyone) if j != i),
-            evaluate=False,
-        )
-        for i, own in enumerate(scores)
-    ]
+
+    def probability(position: int) -> sympy.Expr:
+        others = [*everyone[:position], *everyone[position + 1 :]]
+        odds = (sympy.exp(other - everyone[position], evaluate=False) for other in others)
+        return 1 / sympy.Add(1, *odds, evaluate=False)
+
+    return [*map(probability, range(len(scores)))]

@@ -8,6 +8,7 @@ exp(-D/(2*phi)).
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +30,10 @@ class Family(Likelihood, ABC):
 
     is_quadratic = False
     name: str
-    least_dispersion = 0.0
+
+    @property
+    def inverse_link(self) -> Callable[[Floats], Floats]:
+        return self.mean
 
     @abstractmethod
     def mean(self, values: Floats) -> Floats:

@@ -45,6 +45,12 @@ class Likelihood:
     is_quadratic = True  # Then the row weights do not depend on the residuals.
     degree = 2.0  # how the loss grows with the residual
     expects_outliers = False
+    least_dispersion = 0.0  # Classes and counts scatter even around the true formula.
+
+    @property
+    def inverse_link(self) -> Callable[[Floats], Floats] | None:
+        """From a formula's values to its predictions; None if those are the same."""
+        return None
 
     def per_row(self, y: Floats, predictions: Floats) -> Floats:
         return (y - predictions) ** 2

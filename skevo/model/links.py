@@ -1,16 +1,16 @@
-"""Between the mean, which users write and read, and its logarithm, which a search fits.
+"""Between the mean, which users write and read, and its link, which a search fits.
 
 Weights keep their indexes and values both ways, so their errors and digits hold for either tree.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from skevo.expression.numbers import CONSTANTS_OPERATIONS
 from skevo.expression.operators import Operator, fdev, fexp, flog, fmul, fpow, fsub, fsum
 from skevo.expression.skeleton import Hole
-from skevo.expression.vertex import FormulaVertex, constant_vertex, operands, operation
+from skevo.expression.vertex import FormulaVertex, columns_of, constant_vertex, operands, operation
 from skevo.fitting.families import Positive
 from skevo.fitting.likelihoods import Likelihood
 from skevo.model.front import ParetoFront, Rivals
@@ -32,12 +32,18 @@ def presented(record: Record, likelihood: Likelihood) -> Record:
     return record
 
 
+def logged_holes(mean: FormulaVertex) -> set[str]:
+    """The holes that are factors of a template. The search fills them with their logarithms."""
+    factors = (each.func for each, _ in operands(mean, fmul, fdev))
+    return {each.name for each in factors if isinstance(each, Hole)}
+
+
 def logarithm_of(mean: FormulaVertex) -> FormulaVertex:
-    """log(years) + f(age) for years*f(age): a hole comes to stand for its own logarithm.
+    """log(years) + f(age) for years*f(age), where f is one of the `logged_holes`.
 
     Only exponentials leave the logarithm, since other factors may be negative in pairs.
     """
-    factors = list(operands(_with_positive_holes(mean), fmul, fdev))
+    factors = list(operands(_with_exponentials(mean, logged_holes(mean)), fmul, fdev))
     terms = [(each.children[0], sign) for each, sign in factors if each.func is fexp]
     if others := [(each, sign) for each, sign in factors if each.func is not fexp]:
         terms.insert(0, (operation(flog, _joined(others, fmul, fdev)), 1))
@@ -52,7 +58,7 @@ def exponential_of(logarithm: FormulaVertex) -> FormulaVertex:
     for term, sign in operands(logarithm, fsum, fsub):
         if term.func is flog:
             factors.append((term.children[0], sign))
-        elif term.func is fmul and not term.children[0].children and _is_scaled_log(term):
+        elif term.func is fmul and _is_scaled_log(term):
             exponent, log = term.children
             factors.append((operation(fpow, log.children[0], exponent), sign))
         else:
@@ -80,18 +86,20 @@ def probability_of(log_odds: Record) -> Record:
 def reworked(
     front: ParetoFront, rivals: Rivals, change: Callable[[Record], Record]
 ) -> tuple[ParetoFront, Rivals]:
-    """Both with each formula changed, and the front without those that are then no gain."""
+    """Both with each formula changed, and the front in order again, without what is no gain."""
     members = [FormulaTree(change(each._record)) for each in front]
-    constant, chosen = members[0], members[front.chosen]
+    chosen = members[front.chosen]
+    # The constants stay first, since they answer where all else is undefined.
+    constants = [each for each in members[1:] if not columns_of(each.base)]
+    kept = [members[0], *(each for each in constants if each.complexity <= chosen.complexity)]
 
     def beats(one: FormulaTree, other: FormulaTree) -> bool:
         return one.complexity <= other.complexity and (one.loss or 0) <= (other.loss or 0)
 
-    kept = [constant]
-    for each in sorted(members[1:], key=lambda each: (each.complexity, each.loss)):
-        if each is chosen or not (
-            beats(kept[-1], each) or beats(each, chosen) or beats(chosen, each)
-        ):
+    for each in sorted(members, key=lambda each: (each.complexity, each.loss)):
+        is_gain = each.complexity >= kept[-1].complexity and not beats(kept[-1], each)
+        fits_in = is_gain and not (beats(each, chosen) or beats(chosen, each))
+        if each not in kept and (each is chosen or fits_in):
             kept.append(each)
     return (
         ParetoFront(kept, kept.index(chosen)),
@@ -101,15 +109,15 @@ def reworked(
 
 def _is_scaled_log(product: FormulaVertex) -> bool:
     number, other = product.children
-    return number.typeval != "x" and other.func is flog
+    return number.typeval in ("w", "c") and other.func is flog
 
 
-def _with_positive_holes(vertex: FormulaVertex) -> FormulaVertex:
-    if isinstance(vertex.func, Hole):
-        return operation(fexp, vertex)
-    if vertex.func is fexp:  # Its argument is on the logarithm's scale already.
-        return vertex
-    return replace(vertex, children=tuple(map(_with_positive_holes, vertex.children)))
+def _with_exponentials(vertex: FormulaVertex, holes: Collection[str]) -> FormulaVertex:
+    vertex = replace(
+        vertex, children=tuple(_with_exponentials(each, holes) for each in vertex.children)
+    )
+    is_logged = isinstance(vertex.func, Hole) and vertex.func.name in holes
+    return operation(fexp, vertex) if is_logged else vertex
 
 
 def _joined(parts: Operands, direct: Operator, inverse: Operator) -> FormulaVertex:

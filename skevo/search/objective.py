@@ -123,7 +123,7 @@ class Objective:
     @cached_property
     def relative(self) -> "Objective | None":
         """Least squares on errors relative to y, as those of rounding are; None if y has noise."""
-        if self._data.known_deviation or isinstance(self._likelihood, Family):
+        if self._data.known_deviation or self._likelihood.inverse_link:
             return None
         data = replace(self._data, sizes=np.ones(self.n_rows))
         return Objective(data, Likelihood(), self.counter, self.skeleton, sizes_of(data.y))
@@ -202,7 +202,7 @@ class Objective:
     def working_target(self, formula: Sum | None = None) -> WorkingTarget:
         """One Gauss-Newton step for the hole's values, from `formula` or else from a constant."""
         data = self._data
-        if self.skeleton is None and not isinstance(self._likelihood, Family):
+        if self.skeleton is None and not self._likelihood.inverse_link:
             return WorkingTarget(data.X, data.y, data.root_weights**2)
         fit = self.fit(formula or self.constant(), SHORT_STEPS)
         if fit is None:
@@ -355,6 +355,7 @@ class LinkedObjective(Objective):
     """
 
     _likelihood: Family
+    _first_step: FirstStep
 
     def start_from(self, linearization: Linearization) -> None:
         scale, values = linearization.scale, linearization.values[-1]

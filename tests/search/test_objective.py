@@ -7,13 +7,16 @@ import pytest
 from sklearn.linear_model import PoissonRegressor
 
 from skevo.expression.compiling import assemble
-from skevo.fitting.likelihoods import Poisson
+from skevo.fitting.dataset import Dataset
+from skevo.fitting.families import Bernoulli, Gamma, Poisson
+from skevo.fitting.reweighting import total_loss, with_offset
 from skevo.kernels.program import Columns
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.probes import Box, Probes
 from skevo.search.islands.driver import IslandSearch
 from skevo.search.islands.leaderboard import Leaderboard
-from skevo.search.objective import FULL_STEPS
+from skevo.search.objective import FULL_STEPS, Objective
+from skevo.search.work import WorkCounter
 from skevo.utils.budget import Budget
 from tests.search.support import (
     default_space,
@@ -58,11 +61,42 @@ def test_a_formula_that_is_undefined_on_a_row_has_no_fit(likelihood):
     assert rows.try_as_is(formula("a*log(x - 1)")) is None
 
 
-@pytest.mark.parametrize("likelihood", [None, Poisson()])
-def test_a_linearizations_residuals_add_up_to_the_misfit(likelihood):
-    rows = objective(X, counts(x), likelihood)
+def test_a_linearizations_residuals_add_up_to_the_misfit():
+    rows = objective(X, counts(x))
     near = rows.linearize(rows.fit(formula("a*x + b", 1.0, 0.1), FULL_STEPS))
     assert near.residuals @ near.residuals == pytest.approx(near.fit.misfit)
+
+
+FAMILIES = [
+    (Poisson(), counts(x)),
+    (Poisson(least_dispersion=1.0), counts(x - 4)),
+    (Poisson(least_dispersion=1.0, surplus=2.0), counts(x)),
+    (Gamma(), np.exp(x + noise(0.3, len(X)))),
+    (Bernoulli(len(X)), (x + noise(1, len(X)) > 2).astype(float)),
+]
+
+
+@pytest.mark.parametrize(("family", "target"), FAMILIES)
+def test_under_a_link_a_linearization_has_the_misfits_slope(family, target):
+    rows = objective(X, target, family)
+    here, there = (rows.try_as_is(formula("a*x + b*y", a, -0.2)) for a in (0.3, 0.3 + 1e-6))
+    near = rows.linearize(here)
+    step = np.subtract(there.formula.weights, here.formula.weights) * near.jacobian.lengths
+    slope = -2 * near.jacobian.explained @ near.jacobian.triangle @ step
+    assert there.misfit - here.misfit == pytest.approx(slope, rel=1e-4)
+
+
+@pytest.mark.parametrize(("family", "target"), FAMILIES)
+def test_an_offset_is_as_good_as_a_term_that_is_fixed(family, target):
+    data = Dataset.of(X, target)
+    shifted = with_offset(with_offset(data, family, data.X[:, 1]), family, data.X[:, 1])
+    results = []
+    for table, text in ((data, "a*x + b + 2*y"), (shifted, "a*x + b")):
+        rows = Objective(table, family, WorkCounter())
+        fit = rows.fit(formula(text), FULL_STEPS, 1e-12)
+        loss = total_loss(table, family, values(fit.formula, table.X))
+        results.append([*fit.formula.weights, loss, rows.log_loss(fit.misfit)])
+    assert results[0] == pytest.approx(results[1], rel=1e-5)
 
 
 @pytest.mark.parametrize("start", [(1.3, 1.3, 1.3), (0.0, 0.0, 0.0)])

@@ -9,7 +9,7 @@ import numpy as np
 from skevo.expression.readable import origins_of
 from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.families import Bernoulli, Family
+from skevo.fitting.families import Bernoulli
 from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import Objective
@@ -41,8 +41,8 @@ class Problem:
     n_missed: int = 0
 
     def __post_init__(self) -> None:
-        if isinstance(family := self.noise.likelihood, Family):
-            constraints = replace(self.constraints, inverse_link=family.mean)
+        if inverse_link := self.noise.likelihood.inverse_link:
+            constraints = replace(self.constraints, inverse_link=inverse_link)
             object.__setattr__(self, "constraints", constraints)
 
     @cached_property

@@ -2,13 +2,14 @@
 
 Logistic and Poisson regressions hold many slight effects, which the corpus of published formulas
 would charge one by one. So half of this prior goes to a weighted sum of columns, alone or beside
-other terms. Every number of columns is as likely as any other, and so is every set of that size
-(Scott and Berger, 2010).
+other terms. Each column is in it by an unknown chance (Scott and Berger, 2010). That is at most a
+half, since otherwise the last few columns would be welcome for no reason.
 """
 
 import math
 
 import numpy as np
+from scipy.special import betainc, betaln
 
 from skevo.expression.normal_form import Input, Sum, Term, is_number
 from skevo.expression.numbers import ONE, Constant
@@ -27,9 +28,19 @@ class LinearPrior(Prior):
         if not (n_linear and any(map(_is_intercept, rest))):
             return general + EVEN_ODDS
         others = Sum(rest)
-        cost = EVEN_ODDS + math.log(self.n_inputs * math.comb(self.n_inputs, n_linear))
+        cost = EVEN_ODDS + _subset_cost(n_linear, self.n_inputs)
         cost += 0 if is_number(others) else super()._cost(others)
         return EVEN_ODDS - float(np.logaddexp(-general, -cost))
+
+
+def _subset_cost(n_chosen: int, n_inputs: int) -> float:
+    """The nats of one set of columns, given that it is not empty."""
+
+    def log_probability(size: int) -> float:
+        shape = size + 1, n_inputs - size + 1
+        return float(np.log(2 * betainc(*shape, 0.5)) + betaln(*shape))
+
+    return math.log(-math.expm1(log_probability(0))) - log_probability(n_chosen)
 
 
 def _is_intercept(term: Term) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skevo.expression.editing import inputs_of
-from skevo.fitting.likelihoods import Poisson
+from skevo.fitting.families import Poisson
 from skevo.search.initialization.linear_models import linear_models, power_laws, sparse_linear
 from skevo.search.objective import FULL_STEPS, WorkingTarget
 from skevo.search.work import WorkCounter
@@ -55,9 +55,10 @@ def test_no_power_law_is_drawn_from_zeros():
     assert not list(power_laws(target(X, np.zeros(len(X))), [0, 1, 2]))
 
 
-def test_under_a_link_they_start_near_their_best_weights():
+def test_under_a_link_one_step_brings_them_near_their_best_weights():
     counts = np.random.default_rng(0).poisson(np.exp(2 + 0.8 * X[:, 0])).astype(float)
     rows = objective(X, counts, Poisson())
     models = linear_models(rows, [0, 1, 2], default_space())
     line = next(each for each in models if each.shape == formula("a*x + b").shape)
-    assert line.weights == pytest.approx(rows.fit(line, FULL_STEPS).formula.weights, rel=0.1)
+    rough, best = (rows.fit(line, n_steps).formula.weights for n_steps in (1, FULL_STEPS))
+    assert rough == pytest.approx(best, rel=0.01)
