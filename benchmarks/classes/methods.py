@@ -24,8 +24,8 @@ CLASSIFIERS = {
 }
 COUNTERS = {
     "skevo": lambda: SymbolicRegressor(loss="poisson"),
-    "linear": lambda: make_pipeline(StandardScaler(), PoissonRegressor(alpha=1e-3, max_iter=1000)),
-    "forest": lambda: RandomForestRegressor(min_samples_leaf=5),
+    "linear": lambda: make_pipeline(StandardScaler(), PoissonRegressor()),
+    "forest": lambda: RandomForestRegressor(criterion="poisson"),
 }
 TWO_CLASSES_ONLY = ("gplearn", "ebm")
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from benchmarks.regression.equations import load_equations
 
 N_FOLDS = 3
-LEAST_PROBABILITY = 1e-3
+LEAST_PREDICTION = 1e-3  # so that one row's probability or mean of zero does not decide a score
 N_LABELS = 5000
 LOG_ODDS_DEVIATION = 3.0
 
@@ -64,13 +64,13 @@ def _law_folds(data: Path, seed: int) -> Iterator[Fold]:
 
 
 def _class_scores(y: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
-    own = np.maximum(probabilities[np.arange(len(y)), y], LEAST_PROBABILITY)
+    own = np.maximum(probabilities[np.arange(len(y)), y], LEAST_PREDICTION)
     accuracy = balanced_accuracy_score(y, probabilities.argmax(axis=1))
     return {"balanced accuracy": accuracy, "log loss": -np.log(own).mean()}
 
 
 def _count_scores(y: np.ndarray, means: np.ndarray) -> dict[str, float]:
-    return {"D2": max(d2_tweedie_score(y, np.maximum(means, 1e-300), power=1), 0)}
+    return {"D2": max(d2_tweedie_score(y, np.maximum(means, LEAST_PREDICTION), power=1), 0)}
 
 
 def _law_scores(chances: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
