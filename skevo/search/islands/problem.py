@@ -1,6 +1,6 @@
 """What a search is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 
@@ -9,15 +9,18 @@ import numpy as np
 from skevo.expression.readable import origins_of
 from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
+from skevo.fitting.families import Bernoulli
 from skevo.fitting.noise import Noise
 from skevo.search.constraints.check import Constraints
 from skevo.search.objective import Objective
 from skevo.search.options import EvolutionOptions, SearchOptions
+from skevo.search.scoring.linear_prior import LinearPrior
 from skevo.search.scoring.prior import Prior, corpus_frequencies
 from skevo.search.scoring.scorer import Scorer
 from skevo.search.work import WorkCounter
 
 SAMPLE_ROWS = 4096  # at random; scoring on more would take longer than evolving
+LEAST_LABELS = 512  # on an island, since each tells far less than a measurement does
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ class Problem:
     skeleton: FormulaVertex | None = None
     n_missed: int = 0
 
+    def __post_init__(self) -> None:
+        if inverse_link := self.noise.likelihood.inverse_link:
+            constraints = replace(self.constraints, inverse_link=inverse_link)
+            object.__setattr__(self, "constraints", constraints)
+
     @cached_property
     def origins(self) -> dict[int, float]:
         """Round numbers to count far columns from. With units, a bare number cannot be one."""
@@ -46,6 +54,9 @@ class Problem:
     def draw_rows(self, n_rows: int, rng: Random, with_missed: bool) -> Dataset:
         """Random rows of the sample, and perhaps up to half as many of the missed ones."""
         n_random = len(self.sample) - self.n_missed
+        if isinstance(self.noise.likelihood, Bernoulli):
+            shuffled = self.sample[np.array(rng.sample(range(n_random), n_random))]
+            return Bernoulli.case_control(shuffled, max(n_rows, LEAST_LABELS))
         rows = np.array(rng.sample(range(n_random), min(n_rows, n_random)))
         if not with_missed:
             return self.sample[rows]
@@ -57,7 +68,8 @@ class Problem:
         return Objective(self.noise.applied(rows), self.noise.likelihood, counter, self.skeleton)
 
     def prior(self, constraints: Constraints) -> Prior:
-        return Prior(
+        kind = LinearPrior if constraints.inverse_link else Prior
+        return kind(
             corpus_frequencies(self.options.corpus_counts),
             constraints.space.n_inputs,
             constraints.units,
