@@ -5,6 +5,7 @@ from skevo.estimators.classifier import SymbolicClassifier
 from skevo.estimators.formula_population import FormulaPopulation
 from skevo.estimators.monitoring import SearchState
 from skevo.estimators.regressor import SymbolicRegressor
+from skevo.estimators.transformer import SymbolicTransformer
 from skevo.expression.numbers import CONSTANTS_OPERATIONS
 from skevo.expression.operators import (
     ARGS_OPERATIONS,
@@ -66,6 +67,7 @@ __all__ = [
     "Summary",
     "SymbolicClassifier",
     "SymbolicRegressor",
+    "SymbolicTransformer",
     "UndefinedRowsWarning",
     "farctan",
     "fcos",

@@ -18,7 +18,7 @@ from skevo.estimators.finishing import Finisher, seconds_to_reserve
 from skevo.estimators.guesses import Guess, fitted_guesses, normal_forms
 from skevo.estimators.monitoring import Callback, Monitor
 from skevo.estimators.results import MODEL_SELECTIONS, results
-from skevo.estimators.sampling import Sampler
+from skevo.estimators.sampling import Sampler, sample_of
 from skevo.estimators.structured.alternation import AlternatingSearch
 from skevo.estimators.structured.finishing import ModelFinisher, ModelMonitor
 from skevo.estimators.structured.ranking import Ranking
@@ -48,7 +48,7 @@ from skevo.search.constraints.space import (
 from skevo.search.constraints.units import Units
 from skevo.search.islands.driver import IslandSearch
 from skevo.search.islands.leaderboard import Leaderboard
-from skevo.search.islands.problem import SAMPLE_ROWS, Problem
+from skevo.search.islands.problem import Problem
 from skevo.search.options import EvolutionOptions, SearchOptions
 from skevo.utils.budget import Budget, StopReason
 from skevo.utils.checks import check_choice
@@ -203,7 +203,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
             encodings, front = encodings_in(self), list(self.pareto_front_) if is_warm else []
             complete = without_gaps(data)
             problem = self._problem(complete, names, options)
-            structure = Structure.of(self, names, encodings, problem.constraints.space)
+            structure = Structure.of(self, names, encodings, problem)
             guesses = fitted_guesses(self.guesses, names, problem, encodings)
             seed += self._n_warm_starts  # The same seed would walk the same paths again.
             if structure.is_plain and complete is data:
@@ -219,7 +219,8 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
     def _problem(
         self, data: Dataset, names: tuple[str, ...], evolution: EvolutionOptions
     ) -> Problem:
-        sample, (noise, chooses_noise) = data[:SAMPLE_ROWS], self._stated_noise(data)
+        noise, chooses_noise = self._stated_noise(data)
+        sample = sample_of(data, noise.likelihood)
         uses_curves = bool(self.standard_curves and self.guided)
         return Problem(
             sample,

@@ -27,7 +27,7 @@ from skevo.fitting.noise import Noise
 from skevo.fitting.reweighting import row_losses
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
-from skevo.model.digits import with_digits
+from skevo.model.columns.figures import with_shown_digits
 from skevo.model.inputs import estimator_inputs
 from skevo.model.links import probability_of, reworked
 from skevo.model.record import Record
@@ -35,9 +35,7 @@ from skevo.model.scatter import Scatter
 from skevo.model.summary import Summaries, Summary
 from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
-from skevo.search.constraints.space import DEFAULT_MAX_COMPLEXITY
 from skevo.search.islands.driver import IslandSearch
-from skevo.search.islands.problem import SAMPLE_ROWS, Problem
 from skevo.search.islands.stopping import DEFAULT_WORK
 from skevo.search.options import EvolutionOptions
 from skevo.utils.budget import Budget, StopReason
@@ -108,7 +106,7 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
         population_size: int = 60,
         max_iter: int | None = None,
         max_time: float | None = None,
-        max_complexity: int = DEFAULT_MAX_COMPLEXITY,
+        max_complexity: int | None = None,
         model_selection: str = "auto",
         class_weight: Mapping[Any, float] | str | None = None,
         guesses: Sequence[Guess] | None = None,
@@ -249,6 +247,12 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
             total = " + ".join(odds if len(odds) > 1 else ["1", *odds])
             scores = [rf"\frac{{{each}}}{{{total}}}" for each in odds]
         return scores[0] if len(scores) == 1 else scores
+
+    @property
+    def holes_(self) -> Any:
+        """What fills each hole of the template; with more than two classes, a list of those."""
+        holes = [each.holes for each in self._formulas(None)]
+        return holes[0] if len(holes) == 1 else holes
 
     def probability_formula(self, index: int | None = None) -> FormulaTree:
         """For two classes, the probability of the second, as a formula to export or to save."""
@@ -396,7 +400,7 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
 
         def remeasured(record: Record) -> Record:
             if FormulaTree(record) == self.formula_:
-                record = with_digits(formula._record, rows, noise)
+                record = with_shown_digits(formula._record, rows, noise)
             loss = rows.mean(
                 row_losses(rows, noise.likelihood, FormulaTree(record).evaluate(rows.X))
             )
@@ -414,12 +418,6 @@ class SymbolicClassifier(ClassifierMixin, BaseSymbolicEstimator):
             setattr(self, attribute, values if len(values) > 1 else values[0])
         self.n_iter_, self.stop_reason_ = n_generations, turns[-1].stop_reason_
         self._n_warm_starts = turns[-1]._n_warm_starts
-
-    def _problem(
-        self, data: Dataset, names: tuple[str, ...], evolution: EvolutionOptions
-    ) -> Problem:
-        problem = super()._problem(data, names, evolution)
-        return replace(problem, sample=Bernoulli.case_control(data, SAMPLE_ROWS))
 
     def _search(self, search: IslandSearch, *others: Any, **named: Any) -> None:
         search.effort.most_work = self._most_work

@@ -21,6 +21,7 @@ from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import mean_deviance, predictions_of, total_loss
 from skevo.fitting.starts import best_start
 from skevo.kernels.instructions import Floats
+from skevo.model.columns.by_level import values_on
 from skevo.model.measuring import measured, with_expected_loss
 from skevo.model.record import Record
 from skevo.search.constraints.check import Constraints
@@ -99,22 +100,28 @@ class Finisher:
         record = measured(record, self.data, self.loss, self.noise, rows)
         if rows is self.data:
             self.seconds_per_cell = (self.budget.elapsed - started) / cells
-        assert record.loss is not None and self.constraints.probes is not None
+        assert record.loss is not None
         score = candidate.score if is_allowed and record.loss < math.inf else math.inf
         if score == math.inf and not is_guess:
             return None
-        program, probes = assemble(record.base), self.constraints.probes
         if len(self.data) > SAMPLE_ROWS and not self.noise.likelihood.expects_outliers:
             score += self._surprise(record)
-        on_sample = predictions_of(self.sample, self.loss, program.evaluate(self.sample.columns))
+        values = self._predictions(record)
         if not (candidate.is_exact or self.data.known_deviation):
-            score += self.discrepancy.cost(self.sample.y - on_sample, candidate.dispersion)
-        between = program.evaluate(probes.columns)[: probes.n_inside]
-        values = np.r_[
-            on_sample, self.loss.mean(between) if isinstance(self.loss, Family) else between
-        ]
+            residuals = self.sample.y - values[: len(self.sample)]
+            score += self.discrepancy.cost(residuals, candidate.dispersion)
         record = with_expected_loss(record, self.sample, self.loss, self.noise)
         return Entry(record, score, record.loss or 0.0, values, is_guess)
+
+    def _predictions(self, record: Record) -> Floats:
+        """On the sample, and then between its rows."""
+        probes = self.constraints.probes
+        assert probes is not None
+        between = assemble(record.base).evaluate(probes.columns)[: probes.n_inside]
+        return np.r_[
+            predictions_of(self.sample, self.loss, values_on(record, self.sample)),
+            self.loss.mean(between) if isinstance(self.loss, Family) else between,
+        ]
 
     def _last_fit(self, candidate: Candidate, rows: Dataset) -> tuple[Record, bool]:
         """The refitted formula, or the candidate's own if only that obeys the constraints."""

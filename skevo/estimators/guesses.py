@@ -15,10 +15,12 @@ from skevo.expression.normal_form import Sum
 from skevo.expression.numbers import TWO, Constant
 from skevo.expression.operators import Operator
 from skevo.expression.vertex import FormulaVertex, columns_of
+from skevo.fitting.families import of_the_mean
 from skevo.fitting.levels.effects import Varying, pairs_in
 from skevo.fitting.starts import best_start, narrowed
 from skevo.model.columns.encodings import Encodings, check_levels
 from skevo.model.inputs import are_same_columns
+from skevo.model.links import link_tree
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.problem import Problem
 from skevo.search.objective import FULL_STEPS
@@ -39,13 +41,15 @@ def fitted_guesses(
     guesses = (
         [guesses] if isinstance(guesses, str) or not isinstance(guesses, Iterable) else [*guesses]
     )
-    fitted, space, likelihood = [], problem.constraints.space, problem.noise.likelihood
+    fitted: list[tuple[Written, Varying]] = []
+    space, likelihood = problem.constraints.space, problem.noise.likelihood
     for guess in guesses:
         try:
             tree, weight_names, varying = _read(guess, names, space.operators)
             check_uses_a_column(guess, tree, varying, names)
             check_levels(tree, varying, encodings, names)
-            tree = best_start(tree, problem.sample, likelihood, FULL_STEPS)
+            tree = best_start(tree, problem.sample, of_the_mean(likelihood), FULL_STEPS)
+            tree = link_tree(tree, likelihood)
             tree, _ = narrowed(tree, problem.sample, likelihood, FULL_STEPS)
             formula = to_normal_form(tree)
         except (ArithmeticError, TypeError, ValueError) as error:
@@ -61,7 +65,7 @@ def fitted_guesses(
         # The standard curves' priors add up to 1, and so do those of the search's formulas.
         cost = -math.log(2 / len(guesses))
         fitted.append((Written(tree, tuple(weight_names), cost), varying))
-    return [*fitted]
+    return fitted
 
 
 def _read(guess: Guess, names: Sequence[str], operators: Iterable[Operator]) -> Parsed:

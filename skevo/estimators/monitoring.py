@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.estimators.finishing import record_of, reported_loss
-from skevo.expression.compiling import assemble
 from skevo.fitting.reweighting import row_losses
-from skevo.model.digits import with_digits
+from skevo.model.columns.by_level import values_on
+from skevo.model.columns.figures import with_shown_digits
 from skevo.model.links import presented
+from skevo.model.record import Record
 from skevo.model.tree import FormulaTree
 from skevo.search.islands.driver import IslandSearch
 from skevo.search.scoring.scorer import Candidate
@@ -80,8 +81,11 @@ class Monitor:
 
     def _measured(self, candidate: Candidate) -> FormulaTree:
         problem = self.search.leaderboard.problem
-        record, sample = record_of(candidate.model, self.names, problem.constraints), problem.sample
-        values = assemble(record.base).evaluate(sample.columns)
-        losses = row_losses(sample, reported_loss(problem), values)
-        record = presented(with_digits(record, sample, problem.noise), problem.noise.likelihood)
+        record, sample = self._record(candidate), problem.sample
+        losses = row_losses(sample, reported_loss(problem), values_on(record, sample))
+        record = with_shown_digits(record, sample, problem.noise)
+        record = presented(record, problem.noise.likelihood)
         return FormulaTree(replace(record, loss=sample.mean(losses)))
+
+    def _record(self, candidate: Candidate) -> Record:
+        return record_of(candidate.model, self.names, self.search.leaderboard.problem.constraints)

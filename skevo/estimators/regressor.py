@@ -26,7 +26,6 @@ from skevo.model.summary import Summary
 from skevo.model.tree import FormulaTree
 from skevo.model.undefined import UndefinedRowsWarning, fill_undefined
 from skevo.search.constraints.check import Constraints
-from skevo.search.constraints.units import Units
 from skevo.search.islands.problem import SAMPLE_ROWS
 from skevo.utils.checks import checked_sigma
 
@@ -54,9 +53,10 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         Seconds. With neither limit, the search does a fixed amount of work, about 10 s, and ends
         early once it has stalled. An exact fit ends every search. Only `max_time` makes the result
         depend on the clock.
-    max_complexity : int, default=80
-        The largest formula, at most 199. An input, a constant or an arithmetic operation counts
-        1, a weight 2, and a function what its definition says.
+    max_complexity : int, optional
+        The largest formula, at most 199; by default 80, or enough for a weighted sum of all
+        columns. An input, a constant or an arithmetic operation counts 1, a weight 2, and a
+        function what its definition says.
     model_selection : {"auto", "accuracy", "score"}, default="auto"
         Choose the most probable formula, the front member with the least `loss`, or the knee.
     loss : str, Quantile or callable, default="auto"
@@ -117,6 +117,8 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         Distinct formulas, most probable first, each with its `probability`.
     pareto_front_ : ParetoFront
         The best formula found at each complexity, simplest first. It always holds `formula_`.
+    holes_ : dict of str to FormulaTree
+        What fills each hole of the template, in `formula_`.
     noise_ : str
         "constant", "growing", "heavy-tailed", "poisson", "gamma", or "known" if `fit` was given
         `sigma`.
@@ -256,12 +258,12 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         # The formula that users see has an exponential around it, and a logarithm has no unit.
         space = constraints.space
         space = replace(space, max_complexity=max(space.max_complexity - fexp.complexity, 1))
-        units = constraints.units and Units.parse(self.units, "", names)
+        units = constraints.units and constraints.units.for_pure_target()
         return replace(constraints, space=space, units=units)
 
     def _store_noise(self, data: Dataset, noise: Noise) -> None:
         self.noise_, sample = noise.kind, data[:SAMPLE_ROWS]
         predictions = predictions_of(sample, noise.likelihood, self.formula_.evaluate(sample.X))
-        scatter = Scatter.of(sample, noise, predictions, len(self.formula_.weights))
+        scatter = Scatter.of(sample, noise, predictions, self.formula_.record.n_fitted)
         scatter = replace(scatter, n_measurements=round(data.n_measurements))
         self._scatter = asdict(scatter)  # Plain data, so that a pickle names no private class.

@@ -14,19 +14,31 @@ from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_vertex
 from skevo.fitting.dataset import Dataset, Indexes
 from skevo.fitting.families import Bernoulli, Family
-from skevo.fitting.noise import Noise
+from skevo.fitting.likelihoods import Likelihood
 from skevo.fitting.reweighting import row_losses
 from skevo.kernels.instructions import Floats
 from skevo.search.constraints.check import Constraints
 from skevo.search.islands.leaderboard import Leaderboard
 from skevo.search.islands.problem import SAMPLE_ROWS, Problem
-from skevo.search.objective import sizes_of
+from skevo.search.objective import FULL_STEPS, sizes_of
 from skevo.search.scoring.scorer import Candidate
 
 USUAL_SHARE = 0.99  # of the random rows, whose errors are the usual ones
 MISS_RATIO = 8.0  # over the largest usual squared error; Gaussian noise would need 7 deviations
 LEAST_ERROR_SHARE = 0.02  # of the table's squared error; the sample's own is as uncertain
 MOST_JOINING = 64  # rows at a time: enough to show a shape, and few beside an island's own
+
+
+def sample_of(data: Dataset, likelihood: Likelihood, missed: Indexes | None = None) -> Dataset:
+    """The leading rows, which are a random sample, and any that were `missed`."""
+    if missed is None or not len(missed):
+        is_binary = isinstance(likelihood, Bernoulli)
+        return Bernoulli.case_control(data, SAMPLE_ROWS) if is_binary else data[:SAMPLE_ROWS]
+    others = np.delete(np.arange(len(data)), missed)
+    if isinstance(likelihood, Bernoulli):
+        return sample_of(data[np.r_[missed, others]], likelihood)
+    random = others[others < SAMPLE_ROWS]
+    return data.stratified(random, missed, len(random) / len(others))
 
 
 class Sampler:
@@ -49,27 +61,18 @@ class Sampler:
             return None
         self._shapes_corrected.add(champion.formula.shape)
         self.missed = np.r_[self.missed, rows]
-        if isinstance(leaderboard.problem.noise.likelihood, Bernoulli):
-            others = np.setdiff1d(np.arange(len(self.data)), self.missed)
-            sample = Bernoulli.case_control(self.data[np.r_[self.missed, others]], SAMPLE_ROWS)
-            n_missed = 0
-        else:
-            sample, n_missed = self._sample(), len(self.missed)
+        likelihood = leaderboard.problem.noise.likelihood
+        sample = sample_of(self.data, likelihood, self.missed)
         return replace(
             leaderboard.problem,
             sample=sample,
-            n_missed=n_missed,
+            n_missed=0 if isinstance(likelihood, Bernoulli) else len(self.missed),
             constraints=self.constraints_over(sample),
         )
 
-    def _sample(self) -> Dataset:
-        random = np.setdiff1d(np.arange(SAMPLE_ROWS), self.missed)
-        share = len(random) / (len(self.data) - len(self.missed))
-        return self.data.stratified(random, self.missed, share)
-
     def _worst_rows(self, leaderboard: Leaderboard) -> Indexes:
         champion = leaderboard.champion
-        errors, scale = self._squared_errors(champion, leaderboard.problem.noise)
+        errors, scale = self._squared_errors(leaderboard)
         errors[self.missed] = 0  # They must not hide the next by their size.
         # If it still leads after it has seen its worst rows, more of those would teach nothing.
         is_corrected = champion.formula.shape in self._shapes_corrected and not champion.is_exact
@@ -83,13 +86,22 @@ class Sampler:
         worst = rows[np.argsort(-errors[rows], kind="stable")[:MOST_JOINING]]
         return worst if errors[worst].sum() >= LEAST_ERROR_SHARE * errors.sum() else worst[:0]
 
-    def _squared_errors(self, champion: Candidate, noise: Noise) -> tuple[Floats, Floats]:
+    def _squared_errors(self, leaderboard: Leaderboard) -> tuple[Floats, Floats]:
         """Infinite where it or its loss is undefined; and what each residual was multiplied by.
 
         The loss itself would not do: one that forgives outliers forgives a rare effect as well.
         """
+        champion, noise, scorer = (
+            leaderboard.champion,
+            leaderboard.problem.noise,
+            leaderboard.scorer,
+        )
         data, likelihood = self.data, noise.likelihood
         tree = champion.written.tree if champion.written else to_vertex(champion.formula)
+        if scorer.objective.skeleton and (
+            fit := scorer.objective.fit(champion.formula, FULL_STEPS)
+        ):
+            tree = scorer.objective.whole_tree(fit)
         predictions = assemble(tree).evaluate(data.columns)
         if isinstance(likelihood, Family):  # Its loss forgives nothing, and is a square at heart.
             losses = data.weights * row_losses(data, likelihood, predictions)

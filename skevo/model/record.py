@@ -66,6 +66,11 @@ class Record:
     holes: Mapping[str, Filling] = field(default_factory=dict)
 
     @property
+    def n_fitted(self) -> int:
+        """Its weights, and as many more as its values by level are worth."""
+        return len(weights_of(self.base)) + round(sum(each.freedom for each in self.effects))
+
+    @property
     def stems_of_weights(self) -> tuple[str, ...]:
         """Their names, without the columns that they vary by."""
         varying = dict(pairs_in(self.effects))

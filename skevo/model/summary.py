@@ -3,10 +3,12 @@
 import math
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 from skevo.expression.vertex import FormulaVertex, weight_values
 from skevo.fitting.families import Bernoulli
 from skevo.fitting.noise import HEAVY_TAILED, KNOWN
+from skevo.model.columns.report import column_notes, level_tables
 from skevo.model.front import LEAST_PROBABILITY, Rivals
 from skevo.model.markup import Html, Latex, Text
 from skevo.model.rounding import as_error, in_full, percentage, to_digits, with_error
@@ -63,9 +65,11 @@ class Summary:
         if len(formula.weights):
             blocks.append(markup.equation([markup.symbolic(formula, formula.base), numeric]))
             blocks.append(self._weights(markup))
+            blocks += level_tables(formula, markup, partial(_level_estimate, markup=markup))
         else:
             blocks.append(markup.equation([numeric]))
         blocks.append(markup.paragraph(self._noise(markup) + self._bias(markup)))
+        blocks += column_notes(formula, markup)
         if len(self.rivals) > 1 or (self.rivals and self.rivals[0] != formula):
             blocks.append(self._rivals(markup))
         if verdict := self._verdict():
@@ -134,7 +138,7 @@ class Summary:
         chi_square, n = self.formula.chi_square, self.scatter.n_measurements
         if chi_square is None or n is None or not math.isfinite(chi_square):
             return ""
-        freedom = _count(max(n - len(self.formula.weights), 0), "degree")
+        freedom = _count(max(n - self.formula.record.n_fitted, 0), "degree")
         rounded = to_digits(chi_square, max(3, len(str(n))))  # It is to be compared with n.
         return f" Chi-square is {markup.number(rounded)} on {freedom} of freedom."
 
@@ -215,6 +219,10 @@ def _estimate(value: float, error: float, shown: float, markup: Text) -> str:
     if _is_negligible(value, error):
         return f"{markup.number(to_digits(value, EXACT_DIGITS))} (no error beyond rounding)"
     return markup.number(with_error(value, error))
+
+
+def _level_estimate(value: float, error: float, markup: Text) -> str:
+    return _estimate(value, error, value, markup)
 
 
 def _is_negligible(value: float, error: float) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_classifier
 from sklearn.utils import check_scalar
 
 from skevo.expression.readable import significant
@@ -81,6 +82,8 @@ class Section:
         max_rivals: int,
         max_points: int,
     ) -> "Section":
+        if is_classifier(estimator):
+            estimator, y = estimator._as_regressor(y)
         rivals, formula = canvas.fitted_attribute(estimator, "rivals_"), estimator.formula_
         check_choice(xscale, "xscale", ("auto", "linear", "log"))
         check_scalar(max_rivals, "max_rivals", Integral, min_val=0)

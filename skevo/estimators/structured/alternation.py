@@ -64,7 +64,7 @@ class AlternatingSearch:
                     continue  # It stands in an argument that the outer hole does without.
                 work = min(FIRST_WORK * 2 ** min(cycle, 10) / len(self.holes), DEFAULT_WORK)
                 if not is_limited:
-                    work = min(work, DEFAULT_WORK - self._work)
+                    work = min(work, self._work_left)
                 share = 1 / len(self.holes) / max(LEAST_CYCLES - cycle, 1)
                 turn = Turn(self.leaderboard, hole, trusted)
                 reason = self._take(turn, work, share, budget, deadline, n_jobs, observer)
@@ -96,15 +96,16 @@ class AlternatingSearch:
         return best
 
     @property
-    def _work(self) -> float:
-        return self.effort.work + self.leaderboard.scorer.counter.work
+    def _work_left(self) -> float:
+        spent = self.effort.work + self.leaderboard.scorer.counter.work
+        return (self.effort.most_work or DEFAULT_WORK) - spent
 
     def _spent(self, budget: Budget, deadline: float, is_limited: bool) -> StopReason | None:
         if time.time() > deadline:
             return StopReason.MAX_TIME
         if self.effort.n_generations >= (budget.max_iter or math.inf):
             return StopReason.MAX_ITER
-        return StopReason.WORK if not is_limited and self._work >= DEFAULT_WORK else None
+        return StopReason.WORK if not is_limited and self._work_left <= 0 else None
 
     def _context(self) -> int:
         """Changes whenever the best model has changed what a search would see."""

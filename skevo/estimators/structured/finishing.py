@@ -6,17 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from skevo.estimators.finishing import GRACE_SECONDS, Entry, Finisher, record_of, reported_loss
+from skevo.estimators.finishing import GRACE_SECONDS, Entry, Finisher, record_of
 from skevo.estimators.monitoring import Monitor
-from skevo.estimators.structured.ranking import Ranking, predictions
+from skevo.estimators.structured.ranking import Ranking
 from skevo.estimators.structured.scoring import Model, as_fit
-from skevo.expression.compiling import assemble
 from skevo.expression.vertex import FormulaVertex, weight_values, with_values
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.levels.mixed_model import LAST_TOLERANCE
-from skevo.model.columns.figures import measured_on_table, with_loss_on_new_rows, with_shown_digits
+from skevo.model.columns.figures import measured_on_table, with_loss_on_new_rows
 from skevo.model.record import Record
-from skevo.model.tree import FormulaTree
 from skevo.search.islands.problem import Problem
 from skevo.search.scoring.scorer import Candidate
 from skevo.utils.budget import Budget
@@ -48,16 +46,15 @@ class ModelFinisher(Finisher):
             record, mixed = refitted or (record, mixed)
         record = _described(record, model, self.ranking)
         record = measured_on_table(record, self.data, self.loss, self.noise, mixed)
-        assert record.loss is not None and self.constraints.probes is not None
+        assert record.loss is not None
         is_allowed = record.loss < math.inf and self._is_allowed(record, model)
         score = model.score if is_allowed else math.inf
         if score == math.inf and not proposal.is_guess:
             return None
-        probes = self.constraints.probes
-        between = assemble(record.base).evaluate(probes.columns)[: probes.n_inside]
-        values = np.r_[predictions(record, self.sample), between]
         record = with_loss_on_new_rows(record, self.sample, self.loss, self.noise)
-        return Entry(record, score, record.loss or 0.0, values, proposal.is_guess)
+        return Entry(
+            record, score, record.loss or 0.0, self._predictions(record), proposal.is_guess
+        )
 
     def _is_allowed(self, record: Record, model: Model) -> bool:
         try:
@@ -89,12 +86,7 @@ def _described(fitted: Record, model: Model, ranking: Ranking) -> Record:
 
 
 class ModelMonitor(Monitor):
-    def _measured(self, candidate: Candidate) -> FormulaTree:
+    def _record(self, candidate: Candidate) -> Record:
         ranking = self.search.leaderboard
         assert isinstance(candidate, Model) and isinstance(ranking, Ranking)
-        record, problem = _described(candidate.record, candidate, ranking), ranking.problem
-        losses = reported_loss(problem).per_row(
-            problem.sample.y, predictions(record, problem.sample)
-        )
-        record = replace(record, loss=problem.sample.mean(losses))
-        return FormulaTree(with_shown_digits(record, problem.sample, problem.noise))
+        return _described(candidate.record, candidate, ranking)

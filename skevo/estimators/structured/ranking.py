@@ -8,6 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from skevo.estimators.sampling import sample_of
 from skevo.estimators.structured.scoring import Model, ModelScorer, Proposal, by_merit
 from skevo.estimators.structured.structure import Structure
 from skevo.estimators.structured.template import WHOLE, Parts
@@ -24,16 +25,17 @@ from skevo.expression.vertex import (
     with_values,
 )
 from skevo.fitting.dataset import Dataset, Indexes
+from skevo.fitting.families import Positive
 from skevo.fitting.levels.effects import Varying
 from skevo.fitting.noise import GROWING, Noise, with_growing_noise, without_outliers
 from skevo.fitting.starts import best_start
-from skevo.kernels.instructions import Floats
-from skevo.model.columns.by_level import plain_pair
+from skevo.model.columns.by_level import values_on
 from skevo.model.columns.gaps import medians
+from skevo.model.links import logarithm_of
 from skevo.model.record import Record
 from skevo.model.tree import FormulaTree
 from skevo.search.constraints.check import Constraints
-from skevo.search.islands.problem import SAMPLE_ROWS, Problem
+from skevo.search.islands.problem import Problem
 from skevo.search.objective import FULL_STEPS
 from skevo.search.scoring.hall_of_fame import MOST_RIVALS
 from skevo.search.scoring.pareto import pareto_front
@@ -58,7 +60,8 @@ class Ranking:
         self.structure, self.complete, self.data = structure, complete, data
         self.template, self.missed = structure.template, np.zeros(0, np.intp)
         constraints = replace(complete.constraints, space=structure.whole_space)
-        problem = replace(complete, sample=data[:SAMPLE_ROWS], constraints=constraints)
+        sample = sample_of(data, complete.noise.likelihood)
+        problem = replace(complete, sample=sample, constraints=constraints)
         middles = medians(data, range(len(structure.names)))
         self.scorer = ModelScorer(structure, problem, middles, WorkCounter())
         self.models: dict[Hashable, Model] = {}
@@ -129,12 +132,13 @@ class Ranking:
         """The rows with the sizes of their noise, which grows with each level's own curve."""
         if self._pilot is None:
             return data
-        return with_growing_noise(data, predictions(self._pilot, data), self.problem.noise.floor)
+        return with_growing_noise(data, values_on(self._pilot, data), self.problem.noise.floor)
 
     def revise(self, noise: Noise, missed: Indexes) -> None:
         """Score afresh if a search has chosen another noise model, or found rows to be missed."""
         missed, old = np.setdiff1d(missed, self.missed), self.problem.noise
-        noise = replace(noise, pilot=None) if self.problem.chooses_noise else old
+        is_estimated = self.problem.chooses_noise or isinstance(old.likelihood, Positive)
+        noise = replace(noise, pilot=None) if is_estimated else old
         if noise != old or len(missed):
             self.missed = np.r_[self.missed, missed]
             self._score_afresh(noise)
@@ -146,14 +150,12 @@ class Ranking:
 
     def _score_afresh(self, noise: Noise) -> None:
         pilot, kept = self.champion.record, {id(each) for each in self.candidates()}
-        random = np.setdiff1d(np.arange(min(SAMPLE_ROWS, len(self.data))), self.missed)
-        share = len(random) / (len(self.data) - len(self.missed))
-        sample = self.data.stratified(random, self.missed, share)
+        sample = sample_of(self.data, noise.likelihood, self.missed)
         self._pilot = pilot if self.problem.chooses_noise and noise.kind == GROWING else None
         if self._pilot:
-            sample = with_growing_noise(sample, predictions(pilot, sample), noise.floor)
+            sample = with_growing_noise(sample, values_on(pilot, sample), noise.floor)
         elif noise.likelihood.expects_outliers:
-            beside = replace(sample, X=np.c_[predictions(pilot, sample), sample.X])
+            beside = replace(sample, X=np.c_[values_on(pilot, sample), sample.X])
             beside, noise = without_outliers(beside, noise, FormulaVertex("x", indexval=0))
             sample = replace(beside, X=beside.X[:, 1:])
         self.scorer = replace(
@@ -214,7 +216,10 @@ class Ranking:
         template = self.template
         arities = {name: len(call.children) for name, call in template.calls.items()}
         for member in front:
-            trees = {name: each.base for name, each in member.holes.items()}
+            trees = {
+                name: logarithm_of(each.base) if name in template.logged else each.base
+                for name, each in member.holes.items()
+            }
             if template.is_bare:
                 places = {each.indexval: i for i, each in enumerate(template.calls[WHOLE].children)}
                 if columns_of(member.base) <= places.keys():
@@ -236,8 +241,3 @@ class Ranking:
                         skeleton,
                         {name: self.filling(name, each) for name, each in formulas.items()},
                     )
-
-
-def predictions(record: Record, data: Dataset) -> Floats:
-    plain, rows = plain_pair(record, data)
-    return assemble(plain.base).evaluate(rows.columns)

@@ -106,7 +106,8 @@ class ModelScorer:
             return None
         written = replace(proposal.written, tree=record.base)
         n_chosen = len(varying) - len(proposal.fixed)
-        score = written.cost + n_chosen * math.log(len(proposal.free) or 1) - log_evidence
+        score = written.cost_on(self.problem.sample.X) - log_evidence
+        score += n_chosen * math.log(len(proposal.free) or 1)
         score += SPREAD_NATS * len(varying)
         score += self.problem.constraints.penalty(fit, self.problem.sample.n_measurements)
         used = columns_of(record.base) | {column for _, column in varying}

@@ -14,6 +14,7 @@ from skevo.expression.vertex import columns_of
 from skevo.model.columns.encodings import Encodings, level_counts, levels_in
 from skevo.model.inputs import chosen_columns
 from skevo.search.constraints.space import LARGEST_MAX_NESTING, Space
+from skevo.search.islands.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Structure:
 
     @classmethod
     def of(
-        cls, estimator: Any, names: tuple[str, ...], encodings: Encodings, space: Space
+        cls, estimator: Any, names: tuple[str, ...], encodings: Encodings, problem: Problem
     ) -> "Structure":
+        space = problem.constraints.space
         if estimator.template is None:
             template = Template.bare(len(names), encodings)
         elif estimator.guesses is not None:
@@ -38,6 +40,7 @@ class Structure:
             template = Template.parse(estimator.template, names, space.operators, encodings)
             if template.skeleton.complexity > space.max_complexity:
                 raise ValueError(f"The template exceeds max_complexity={space.max_complexity}.")
+            template = template.linked(problem.noise.likelihood)
         required = chosen_columns(estimator.required_features, names, "required_features")
         reachable = columns_of(template.skeleton).union(
             (column for _, column in template.varying), *template.categories.values()

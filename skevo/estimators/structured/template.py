@@ -1,7 +1,7 @@
 """A template, and what fills its holes. Without one, a single hole takes all numeric columns."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -20,7 +20,9 @@ from skevo.expression.vertex import (
     with_vertex_weights,
 )
 from skevo.fitting.levels.effects import Varying
+from skevo.fitting.likelihoods import Likelihood
 from skevo.model.columns.encodings import Encodings, check_levels, level_counts, levels_in
+from skevo.model.links import exponential_of, link_tree, logged_holes
 from skevo.model.record import Filling
 from skevo.search.scoring.scorer import Written
 
@@ -42,6 +44,7 @@ class Template:
     weight_names: tuple[str, ...] = ()
     varying: Varying = ()
     is_bare: bool = False
+    logged: Collection[str] = ()  # the holes that are filled with their logarithms
 
     @classmethod
     def parse(
@@ -83,6 +86,13 @@ class Template:
 
         skeleton, usable = stripped(tree), frozenset(level_counts(encodings))
         return cls(skeleton, {name: usable.intersection(each) for name, each in layouts.items()})
+
+    def linked(self, likelihood: Likelihood) -> "Template":
+        """For the link of the mean, which is what a search fits."""
+        skeleton = link_tree(self.skeleton, likelihood)
+        if skeleton is self.skeleton:
+            return self
+        return replace(self, skeleton=skeleton, logged=logged_holes(self.skeleton))
 
     @cached_property
     def calls(self) -> dict[str, FormulaVertex]:
@@ -175,6 +185,7 @@ class Parts:
                 tree = with_vertex_weights(tree, {i: (places[name, i], v) for i, v in values})
             else:  # It stands in an argument that another hole does without.
                 tree = constant_vertex(1, ())
+            tree = exponential_of(tree) if name in template.logged else tree
             fillings[name] = Filling(_argument_names(call, template, names), tree)
         return fillings
 

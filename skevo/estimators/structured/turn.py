@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from skevo.estimators.sampling import Sampler
-from skevo.estimators.structured.ranking import Ranking, predictions
+from skevo.estimators.sampling import Sampler, sample_of
+from skevo.estimators.structured.ranking import Ranking
 from skevo.estimators.structured.redundancy import open_skeleton
 from skevo.estimators.structured.scoring import NEGLIGIBLE_NATS
 from skevo.expression.skeleton import holes_in
@@ -14,6 +14,7 @@ from skevo.fitting.dataset import Dataset, Indexes
 from skevo.fitting.likelihoods import Likelihood, RelativeError, UserLoss
 from skevo.fitting.noise import Noise
 from skevo.fitting.reweighting import with_offset, working_rows
+from skevo.model.columns.by_level import values_on
 from skevo.model.columns.gaps import filled, whole_rows
 from skevo.model.inputs import default_names
 from skevo.search.constraints.check import Constraints
@@ -33,8 +34,8 @@ class Turn:
             data = replace(data, X=data.X[:, [*map(index_of, self.arguments)]])
         else:
             self.skeleton = open_skeleton(self.parts, hole, ranking.complete.sample)
-        self.data, sample = data, data[:SAMPLE_ROWS]
-        self.sampler = Sampler(sample if self.skeleton else data, self._constraints)
+        self.data, sample = data, sample_of(data, noise.likelihood)
+        self.sampler = Sampler(data, self._constraints)
         self.problem = replace(
             ranking.complete,
             sample=sample,
@@ -60,8 +61,8 @@ class Turn:
         data = replace(data, X=filled(data.X, scorer.medians))
         if not record.effects:
             return data, noise
-        values = predictions(record, data)
-        offset = np.nan_to_num(values - predictions(replace(record, effects=()), data))
+        values = values_on(record, data)
+        offset = np.nan_to_num(values - values_on(replace(record, effects=()), data))
         if isinstance(noise.likelihood, RelativeError | UserLoss):  # These go by y's own size.
             scale, _ = working_rows(
                 data, noise.likelihood, np.where(np.isnan(values), data.y, values)

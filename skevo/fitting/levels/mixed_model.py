@@ -19,6 +19,7 @@ from scipy.sparse import csr_array
 from skevo.expression.compiling import assemble
 from skevo.expression.vertex import FormulaVertex, with_values
 from skevo.fitting.dataset import Dataset, Indexes
+from skevo.fitting.families import Bernoulli, Family
 from skevo.fitting.last_fit import inverse_factor
 from skevo.fitting.levels.effects import (
     NO_LEVEL,
@@ -180,7 +181,11 @@ class _MixedModel:
         ]
         n_spare = self.data.n_measurements - len(step.change) - sum(map(np.sum, freedoms))
         squares = max(float(self.residuals @ self.residuals), self.least_squares)
-        return squares / max(n_spare, 1), freedoms
+        variance = squares / max(n_spare, 1)
+        if isinstance(self.likelihood, Family):
+            least = self.likelihood.least_dispersion / self.data.precision
+            variance = least if isinstance(self.likelihood, Bernoulli) else max(variance, least)
+        return variance, freedoms
 
     def _revise_spreads(self, step: _Step) -> None:
         variance, freedoms = self._variance(step)

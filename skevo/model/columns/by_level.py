@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skevo.expression.compiling import assemble
 from skevo.expression.io.lookups import Label, Lookup, Lookups
 from skevo.expression.operators import fsum
 from skevo.expression.vertex import (
@@ -39,6 +40,11 @@ def plain_pair(record: Record, data: Dataset) -> tuple[Record, Dataset]:
     """A record and rows that fit alike, with neither levels nor gaps."""
     X = plain_rows(record, data.X)
     return replace(record, base=plain_tree(record)), data if X is data.X else replace(data, X=X)
+
+
+def values_on(record: Record, data: Dataset) -> Floats:
+    plain, rows = plain_pair(record, data)
+    return assemble(plain.base).evaluate(rows.columns)
 
 
 def level_values(record: Record) -> ByLevel:

@@ -57,6 +57,9 @@ class Units:
             self, dimensions=np.vstack([self.dimensions[:-1], power * self.dimensions[-1]])
         )
 
+    def for_pure_target(self) -> "Units":
+        return replace(self.for_power_of_target(0), definitions=(*self.definitions[:-1], {}))
+
     def vector(self, column: int) -> Floats:
         vector = np.zeros(len(self.dimensions))
         vector[column] = 1

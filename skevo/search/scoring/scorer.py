@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skevo.expression.editing import inputs_of, with_free_coefficients
+from skevo.expression.editing import with_free_coefficients
 from skevo.expression.normal_form import Input, Sum, number
 from skevo.expression.numbers import ONE, Constant, constant
-from skevo.expression.vertex import FormulaVertex, weights_of
+from skevo.expression.vertex import FormulaVertex, columns_of, weight_values, weights_of
 from skevo.fitting.evidence import sensitivities
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
@@ -47,6 +47,17 @@ class Written:
     @property
     def is_guess(self) -> bool:
         return self.name is None
+
+    def cost_on(self, X: Floats) -> float:
+        """`cost`, and more if a fitted place lies outside these rows."""
+        if not self.places:
+            return self.cost
+        places, column = (
+            np.take(weight_values(self.tree), self.places),
+            X[:, min(columns_of(self.tree))],
+        )
+        is_unseen = places.min() < np.nanmin(column) or places.max() > np.nanmax(column)
+        return self.cost + UNSEEN_PLACE * bool(is_unseen)
 
     def has_wrong_sign(self, weights: Floats) -> bool:
         return bool((weights[[*self.positive]] <= 0).any())
@@ -133,12 +144,6 @@ class Scorer:
         fit = self.n_measurements * math.log(misfit) / 2
         return fit + self.prior.description_length(formula, misfit, self.n_measurements)
 
-    def _cost_as_written(self, written: Written, fit: Fit) -> float:
-        places = fit.compiled.program.weights[[*written.places]]
-        column = self.objective.X[:, inputs_of(fit.start)[:1]]
-        is_unseen = len(places) and (places.min() < column.min() or places.max() > column.max())
-        return written.cost + (UNSEEN_PLACE if is_unseen else 0)
-
     def _better(self, best: Candidate, rival: Sum, max_steps: int) -> Candidate:
         scored = self.score(rival, max_steps)
         return min(best, self._snapped(scored), key=lambda each: each.score) if scored else best
@@ -181,7 +186,7 @@ class Scorer:
         if is_rounding:  # All such fits are equally good, and only their shapes differ.
             fit.misfit = self.exact_misfit
         dispersion = objective.dispersion(linearization)
-        score = self._cost_as_written(written, fit) if written else self.prior.cost(fit.start)
+        score = written.cost_on(self.objective.X) if written else self.prior.cost(fit.start)
         score += self.constraints.penalty(fit, self.n_measurements) - objective.log_evidence(
             linearization, dispersion
         )
