@@ -31,6 +31,7 @@ from skevo.expression.numbers import (
 )
 from skevo.expression.operators import (
     Operator,
+    fabs,
     fcos,
     fdev,
     fexp,
@@ -284,6 +285,10 @@ def call(operator: Operator, arguments: Sequence[Sum]) -> Sum:
         return _exponential(first)
     if operator is flog and len(first.terms) == 1 and first.terms[0].coefficient is ONE:
         return _argument_of(fexp, first.terms[0]) or _called(operator, arguments, ONE)
+    if operator is fabs and len(first.terms) == 1:  # Its coefficient would repeat the one outside.
+        size, factors = first.terms[0].coefficient, first.terms[0].factors
+        inside = Sum((Term(ONE, factors),))
+        return _called(fabs, [inside], times(size, MINUS_ONE) if size < 0 else size)
     leading = first.terms[not first.terms[0].factors and len(first.terms) > 1]
     if leading.coefficient < 0 and (sign := _parity(operator)):
         return _called(operator, [scaled(first, MINUS_ONE)], sign)

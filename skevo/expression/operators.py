@@ -170,7 +170,7 @@ BUILT_IN: dict[str, Operator] = {
 
 fsum, fsub, fmul, fdev = (BUILT_IN[name] for name in ("add", "sub", "mul", "div"))
 fsin, fcos, ftanh, farctan = (BUILT_IN[name] for name in ("sin", "cos", "tanh", "arctan"))
-fsinc, fgauss = BUILT_IN["sinc"], BUILT_IN["gauss"]
+fsinc, fgauss, fabs = (BUILT_IN[name] for name in ("sinc", "gauss", "abs"))
 fpow, fsqrt, fexp, flog = (BUILT_IN[name] for name in ("pow", "sqrt", "exp", "log"))
 
 PERIODIC = (fsin, fcos, fsinc)

@@ -329,6 +329,15 @@ def straighten(formula: Sum) -> Iterator[Sum]:
             yield _with_terms(formula, i, with_factor(term, j, (line, ONE)))
 
 
+def take_logarithm(formula: Sum) -> Iterator[Sum]:
+    """u**p -> 1 + p*log(u), which is all that a power does if p is tiny."""
+    for i, term, j, (base, exponent) in _each_factor(formula):
+        if abs(exponent) < TIE_TOLERANCE:
+            logarithm = product(float(exponent), (call(flog, [product(ONE, (base, ONE))]), ONE))
+            line = add(number(ONE).terms + logarithm.terms)
+            yield _with_terms(formula, i, with_factor(term, j, (line, ONE)))
+
+
 def drop_part(formula: Sum) -> Iterator[Sum]:
     """No identity, but where a term or a factor does nothing, the fit will show it."""
     for i, term in enumerate(formula.terms):
@@ -350,6 +359,7 @@ REWRITES: list[Rewrite] = [
     rewrite_waves,
     regroup_logarithms,
     straighten,
+    take_logarithm,
     drop_part,
     resum,
     add_in_quadrature,

@@ -46,6 +46,7 @@ class SearchOptions:
     transforms: bool = True
     groups: bool = True
     algebraic_laws: bool = True
+    enumeration: bool = True
     matching_pursuit: bool = True
     size_limits: bool = True
     simplification: bool = True

@@ -34,6 +34,7 @@ DEFAULT_OPERATORS = {
     "exp": 1.5,
     "log": 0.7,
     "tanh": 0.7,
+    "abs": 0.3,
     "arcsin": 0.2,
 }
 LARGEST_EXPONENT = 12  # the repulsion in a Lennard-Jones potential

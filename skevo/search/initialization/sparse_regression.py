@@ -16,7 +16,7 @@ from skevo.search.objective import WorkingTarget
 from skevo.search.work import WorkCounter
 
 MOST_TERMS = 12  # A law with more is beyond reading.
-SURPLUS = 3  # times as many terms are taken at first, and there must be as many rows to a term
+SURPLUS = 3  # times as many terms are taken at first; as many rows are always left over
 CLIFF = 200.0  # The misfit leaps by this factor without a true law's last term.
 PLATEAU = 2.5  # Under noise a leap of this much counts, if all further terms gain less.
 
@@ -36,6 +36,11 @@ def select_columns(rows: Floats, preference: Floats, most: int, counter: WorkCou
     n_taken = select(np.ascontiguousarray(rows), preference, taken, misfits)
     counter.work += 4 * work.PER_CALL + work.PER_KERNEL_VALUE * rows.size * (n_taken + MOST_TERMS)
     return Selection(taken[:n_taken], misfits[: n_taken + 1])
+
+
+def most_terms(n_rows: int) -> int:
+    """How many terms a regression takes before it drops any."""
+    return max(min(SURPLUS * MOST_TERMS, n_rows - SURPLUS), 1)
 
 
 @dataclass(frozen=True)
@@ -83,9 +88,8 @@ class Regression:
         # What is wanted may itself be among the multiplied terms.
         rows[size:-1][np.abs(rows[size:-1] @ rows[-1]) > 1 - 1e-14] = 0
         preference = np.tile(np.exp(-self.parsimony * terms.sizes), len(parts))
-        most = min(SURPLUS * MOST_TERMS, len(wanted) // SURPLUS + 1)
-        taken, misfits = select_columns(rows, preference, most, self.counter)
-        for count in _cliffs(misfits):
+        taken, misfits = select_columns(rows, preference, most_terms(len(wanted)), self.counter)
+        for count in _cliffs(misfits, len(wanted)):
             entries = taken[:count]
             weights = np.linalg.lstsq(rows[entries].T, rows[-1])[0] * lengths[-1] / lengths[entries]
             sides: tuple[list[Term], list[Term]] = [], []
@@ -94,9 +98,10 @@ class Regression:
             yield sides
 
 
-def _cliffs(misfits: Floats) -> Iterator[int]:
+def _cliffs(misfits: Floats, n_rows: int) -> Iterator[int]:
     """The numbers of terms at which the last one matters much, given the misfit for each number."""
+    floor = misfits[: n_rows // SURPLUS + 2][-1]  # More terms than that fit the noise itself.
     for count in range(min(len(misfits) - 1, MOST_TERMS), 0, -1):
-        cliff = PLATEAU if misfits[count] < PLATEAU * misfits[-1] else CLIFF
+        cliff = PLATEAU if floor <= misfits[count] < PLATEAU * floor else CLIFF
         if misfits[count - 1] >= cliff * misfits[count]:
             yield count

@@ -8,14 +8,16 @@ from random import Random
 
 import numpy as np
 
-from skevo.expression.editing import inputs_of
-from skevo.expression.normal_form import Sum
+from skevo.expression.editing import all_terms, inputs_of
+from skevo.expression.normal_form import Call, Sum, product
+from skevo.expression.numbers import ONE
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import compile_kernels
 from skevo.search import work
 from skevo.search.evolution.guidance import Guidance
 from skevo.search.evolution.population import Population
 from skevo.search.initialization.algebraic_laws import algebraic_laws
+from skevo.search.initialization.enumeration import enumerated_laws
 from skevo.search.initialization.matching_pursuit import pursue
 from skevo.search.islands.emigration import scored_emigrants
 from skevo.search.islands.subproblem import Subproblem
@@ -29,7 +31,7 @@ MOST_PLAIN_WEIGHTS = 5  # An exact fit with more may be a series, so the island 
 LIBRARY_SHARE = 0.08  # of the island's work, to build its library
 LIBRARY_SIZES = (600, 9000)  # With fewer terms a family is missing; more no longer fit the cache.
 INITIAL_SHARE = 0.35  # of the island's work, for sparse regressions or matching pursuit
-MOST_PURSUED_INPUTS = 3  # Sums of peaks are spectra and time courses, not wide tables.
+FEW_INPUTS = 3  # Sums of peaks are no wide tables, whose short formulas are also too many to list.
 
 
 class Island:
@@ -105,12 +107,22 @@ class Island:
     def _searched_formulas(self) -> Iterator[Sum]:
         subproblem, plan, space = self.subproblem, self.task.plan, self.subproblem.constraints.space
         inputs = self.guidance.inputs
+        if plan.enumerates and len(inputs) <= FEW_INPUTS:
+            finds = enumerated_laws(subproblem.target, inputs, space, self.counter, self.rng)
+            yield from self._for_a_share(1, finds)
         if plan.seeks_algebraic_laws:
-            finds = algebraic_laws(subproblem.target, inputs, space, self.counter, self.rng)
+            known = [] if subproblem.variables else self._known_functions()
+            finds = algebraic_laws(subproblem.target, inputs, space, self.counter, self.rng, known)
             yield from self._for_a_share(INITIAL_SHARE, finds)
-        if plan.pursues and len(inputs) <= MOST_PURSUED_INPUTS:
+        if plan.pursues and len(inputs) <= FEW_INPUTS:
             finds = pursue(subproblem.objective, inputs, space, self.rng)
             yield from self._for_a_share(INITIAL_SHARE / len(inputs), finds)
+
+    def _known_functions(self) -> list[Sum]:
+        """The champion's calls."""
+        terms = all_terms(self.task.hall_of_fame.champion.formula)
+        calls = {b.shape: b for term in terms for b, _ in term.factors if type(b) is Call}
+        return [product(ONE, (each, ONE)) for each in calls.values()]
 
     def _for_a_share(self, share: float, finds: Iterator[list[Sum]]) -> Iterator[Sum]:
         limit = self.counter.work + share * self.task.plan.work

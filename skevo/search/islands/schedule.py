@@ -42,6 +42,7 @@ class IslandPlan:
     transform: int | None = None  # picks among the transforms of the target that apply
     seeks_symmetry: bool = False
     seeks_algebraic_laws: bool = False
+    enumerates: bool = False
     pursues: bool = False
     polishes: bool = False  # also searches the rewritings of the champion at length
 
@@ -98,7 +99,11 @@ class Schedule:
         some = FEW_ROWS if is_odd else max(FEW_ROWS, many // 2)
         is_relative = is_odd or best_misfit < SHARP_MISFIT
         algebraic = self._fresh(some, is_relative, seeks_symmetry=True)
-        algebraic = replace(algebraic, seeks_algebraic_laws=self.options.algebraic_laws)
+        algebraic = replace(
+            algebraic,
+            seeks_algebraic_laws=self.options.algebraic_laws,
+            enumerates=self.options.enumeration and best_misfit < SHARP_MISFIT,
+        )
         transformed = self._fresh(some, is_relative, transformed=True, seeks_symmetry=True)
         if self.n_rounds % 3 == 0:
             third = replace(self._refining(FEW_ROWS), is_relative=True)

@@ -2,7 +2,7 @@
 
 from skevo.search.fit import doubt
 from skevo.search.objective import Objective
-from skevo.search.scoring.scorer import Candidate
+from skevo.search.scoring.scorer import SHARP, Candidate
 from skevo.utils.budget import Budget, StopReason
 
 DEFAULT_WORK = 8e6  # about ten seconds
@@ -51,6 +51,8 @@ class Effort:
         for_a_law = patience * PATIENCE_FOR_A_LAW * (1 - doubt(champion.misfit))
         # The standard curves are a search for a law too, so their work comes off.
         patience += max(for_a_law - (self.work - self.work_at_progress - self.idle), 0)
+        if champion.misfit < SHARP:  # Clean rows, and a long formula: it stands in for a law.
+            patience += PATIENCE_PER_EXCESS * _excess(champion)
         is_stalled = self.idle > max(patience, 2 * self.work_at_progress)
         return StopReason.STALLED if is_stalled else None
 

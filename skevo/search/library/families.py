@@ -12,7 +12,19 @@ import numpy as np
 
 from skevo.expression.normal_form import variable
 from skevo.expression.numbers import constant
-from skevo.expression.operators import PERIODIC, Operator, fexp, flog, fmul, fsub, fsum
+from skevo.expression.operators import (
+    PERIODIC,
+    Operator,
+    fabs,
+    fcos,
+    fdev,
+    fexp,
+    flog,
+    fmul,
+    fsin,
+    fsub,
+    fsum,
+)
 from skevo.kernels.instructions import Floats
 from skevo.search.constraints.space import Space
 from skevo.search.constraints.units import Units
@@ -135,6 +147,8 @@ class Families:
     def _arguments_for(self, operator: Operator, arguments: TermSet) -> TermSet:
         if operator is flog:
             return joined(arguments, self.one_plus(arguments, 2 * len(arguments)))
+        if operator is fabs:  # Its scale is of no account, and nor is it without a change of sign.
+            return arguments[arguments.values.min(axis=1) * arguments.values.max(axis=1) < 0]
         natural, n = self._near_one(arguments), len(arguments)
         variants = [
             natural,
@@ -150,6 +164,12 @@ class Families:
             sizes = self.rng.uniform(*WITHIN_ONE, n)
             variants.append(multiples(arguments, sizes / np.abs(arguments.values).max(axis=1)))
         return joined(*variants)
+
+    def tangents(self, angles: TermSet) -> TermSet:
+        """sin(u)/cos(u), whose poles no small step from a bounded wave would put in their place."""
+        is_allowed = {fsin, fcos, fdev} <= self.space.operators.keys()
+        angles = self._near_one(angles if is_allowed else angles[:0])
+        return applied(fdev, applied(fsin, angles), applied(fcos, angles))
 
     def windows(self, count: float) -> TermSet:
         """Waves, steps, bumps and decays along one column, at many places and widths."""

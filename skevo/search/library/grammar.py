@@ -70,6 +70,7 @@ def fresh_terms(make: Families, size: int) -> tuple[TermSet, TermSet]:
     calls = joined(
         make.calls(joined(arguments, differences, multiplied), room["calls"]),
         make.windows(room["windows"] / math.sqrt(len(make.inputs))),
+        make.tangents(joined(make.plain, arguments.at_most(len(make.plain), make.rng))),
         make.many_argument_calls(room["calls of several arguments"]),
     )
     dressed = joined(
@@ -106,12 +107,22 @@ def reused_terms(
 def wave_arguments(make: Families) -> TermSet:
     products = [make.monomials(n_factors, SIGNS, WAVE_ARGUMENTS) for n_factors in (2, 3)]
     sums = make.sums(make.plain, make.plain, WAVE_ARGUMENTS / 3)
+    squares = make.monomials(1, (2,), WAVE_ARGUMENTS)
+    spreads = make.sums(squares, squares, WAVE_ARGUMENTS / 3)
+    radii = make.powers(spreads[spreads.values.min(axis=1) >= 0], (0.5,), WAVE_ARGUMENTS)
     # The columns themselves go in several times, to be drawn more often.
-    return joined(*[make.plain] * 3, *products, sums)
+    return joined(*[make.plain] * 3, *products, sums, squares, spreads, radii)
 
 
-def atoms(make: Families) -> TermSet:
-    """Variables for a polynomial: each column or its inverse, or a function of it, or both."""
+def wave_axes(make: Families) -> TermSet:
+    return joined(make.plain, make.plain, make.monomials(1, (2,), WAVE_ARGUMENTS))
+
+
+def atoms(make: Families, known: TermSet) -> TermSet:
+    """Variables for a polynomial: each column or its inverse, or a function of it, or both.
+
+    Some of the `known` functions may stand in for those that would be drawn.
+    """
     n, rng, unary = len(make.plain), make.rng, make.unary
     is_inverted = rng.random(n) < make.space.can_divide / max(2, n)
     is_replaced, wrapped = np.zeros(n, bool), []
@@ -119,7 +130,10 @@ def atoms(make: Families) -> TermSet:
     for column in rng.permutation(n)[: rng.integers(3) * bool(unary)]:
         operator = unary[rng.choice(len(odds), p=odds / odds.sum())]
         is_replaced[column] = rng.integers(2)  # Otherwise the column also stays as it is.
-        wrapped.append(applied(operator, make.plain[np.array([column])]))
+        wrapped.append(applied(operator, make.plain[column : column + 1]))
+    if len(known) and rng.integers(3) == 0:
+        wrapped = [known.at_most(rng.integers(1, 3), rng)]
+        is_inverted &= bool(rng.integers(2))
     inverses = powers(make.plain[is_inverted & ~is_replaced], -1)
     return joined(make.plain[~is_inverted & ~is_replaced], inverses, *wrapped)
 

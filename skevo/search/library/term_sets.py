@@ -8,11 +8,13 @@ from itertools import combinations_with_replacement, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.expression.compiling import Compiled
 from skevo.expression.complexity import WEIGHT_COMPLEXITY
 from skevo.expression.normal_form import Input, Sum, add, call, number, product, scaled
 from skevo.expression.numbers import ONE, constant
 from skevo.expression.operators import Operator
 from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns
 
 Indexes = NDArray[np.intp]
 
@@ -33,7 +35,7 @@ class TermSet:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, chosen: Indexes | NDArray[np.bool_]) -> "TermSet":
+    def __getitem__(self, chosen: slice | Indexes | NDArray[np.bool_]) -> "TermSet":
         indexes, build = np.arange(len(self))[chosen], self.build
         return TermSet(self.values[indexes], self.sizes[indexes], lambda i: build(indexes[i]))
 
@@ -52,6 +54,12 @@ class TermSet:
 
 def listed(formulas: Sequence[Sum], values: Floats, size: float) -> TermSet:
     return TermSet(values, np.full(len(formulas), size), formulas.__getitem__)
+
+
+def evaluated(formulas: Sequence[Sum], X: Floats) -> TermSet:
+    columns = Columns.of(X)
+    values = [Compiled(formula).program.evaluate(columns) for formula in formulas]
+    return listed(formulas, np.reshape(values, (len(formulas), len(X))), 1.0)
 
 
 def joined(*sets: TermSet) -> TermSet:

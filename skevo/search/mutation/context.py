@@ -10,11 +10,15 @@ import numpy as np
 from skevo.expression.normal_form import Factor, Input, Sum, Term, multiply, product
 from skevo.expression.numbers import ONE
 from skevo.kernels.instructions import Floats
+from skevo.kernels.program import factorize
 from skevo.search.constraints.space import Space
 from skevo.search.fit import Linearization
-from skevo.search.library.term_scoring import Library
+from skevo.search.library.term_scoring import Library, Suggestion
 from skevo.search.library.term_sets import TermSet
 from skevo.search.objective import Objective
+
+SHORTLIST = 8  # The best term by a linear estimate is often not the best after a fit.
+PARSIMONIES = (0.03, 0.1, 0.25)  # from the term that gains most to a small one that gains some
 
 
 @dataclass
@@ -29,7 +33,8 @@ class MutationContext:
     positive_inputs: Sequence[int]
     terms: Library
     bases: Library
-    arguments: TermSet
+    arguments: TermSet  # of waves
+    axes: TermSet  # two of which make a plane wave's argument
     mate: Sum
     n_starts: int
 
@@ -42,6 +47,16 @@ class MutationContext:
         site = self.rng.choices(range(len(sites)), [len(each.sum.terms) for each in sites])[0]
         position = self.rng.randrange(len(sites[site].sum.terms))
         return site, position, sites[site].sum.terms[position]
+
+    def ask(self, library: Library, gain: Floats, freed: Floats | None = None) -> list[Suggestion]:
+        """The best entry and one from the shortlist, allowing for a refit along those `freed`."""
+        jacobian = self.linearization.jacobian
+        if freed is not None:
+            jacobian = factorize(np.vstack([jacobian.basis, freed]), jacobian.unexplained)
+        parsimony = self.rng.choice(PARSIMONIES)
+        ranked = library.best(gain, jacobian.basis, jacobian.unexplained, parsimony, SHORTLIST)
+        chosen = ranked[:1] + self.rng.sample(ranked[1:], min(1, len(ranked[1:])))
+        return [library.suggestion(*each) for each in chosen]
 
     def typical(self, formula: Sum) -> float:
         """The formula's median magnitude. Raises ArithmeticError if it has none."""

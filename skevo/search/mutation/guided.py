@@ -15,7 +15,7 @@ from skevo.search.library import grammar
 from skevo.search.library.families import Families
 from skevo.search.library.term_scoring import Library
 from skevo.search.library.term_sets import TermSet
-from skevo.search.mutation import insertion, reshaping
+from skevo.search.mutation import insertion, reshaping, waves
 from skevo.search.mutation.context import MutationContext
 from skevo.search.objective import Objective
 
@@ -36,7 +36,10 @@ MOVES: dict[Move, float] = {
     insertion.modulate_sum: 1,
     insertion.multiply_by_power: 3,
     insertion.extend_factor: 2,
-    insertion.add_wave: 0.5,
+    insertion.vary_exponent: 0.5,
+    waves.add_wave: 1,
+    waves.add_plane_wave: 0.5,
+    waves.add_fast_wave: 0.25,
     reshaping.drop_part: 2,
     reshaping.add_offset: 0.5,
     reshaping.loosen_term: 1,
@@ -80,6 +83,7 @@ class GuidedMutation:
         )
         terms, bases = grammar.fresh_terms(self.families, library_size)
         self.arguments = grammar.wave_arguments(self.families)
+        self.axes = grammar.wave_axes(self.families)
         self.fresh = self.reused = self._libraries(terms, bases)
 
     def learn_from(self, formulas: Sequence[Sum]) -> None:
@@ -109,6 +113,7 @@ class GuidedMutation:
             self.positive_inputs,
             *libraries,
             self.arguments,
+            self.axes,
             mate,
             n_starts,
         )

@@ -4,7 +4,6 @@ New weights start at zero, so the child begins as good as its parent and the fit
 the very one that the library scored.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,27 +15,21 @@ from skevo.expression.normal_form import (
     Term,
     add,
     call,
+    is_number,
     multiply,
     number,
     product,
     scaled,
 )
 from skevo.expression.numbers import MINUS_ONE, ONE, constant
-from skevo.expression.operators import fcos, fexp, fsin
-from skevo.kernels.instructions import Floats
-from skevo.kernels.program import factorize
-from skevo.search import work
-from skevo.search.library.term_scoring import Library, Suggestion
+from skevo.expression.operators import fabs, fexp, fpow
+from skevo.search.library.term_scoring import Suggestion
 from skevo.search.mutation.context import MutationContext
 from skevo.search.options import coin
 
-SHORTLIST = 8  # The best term by a linear estimate is often not the best after a fit.
-PARSIMONIES = (0.03, 0.1, 0.25)  # from the term that gains most to a small one that gains some
 LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them, which is dear
 SMALL_START = 0.1  # A term whose exponents are free needs a coefficient to give them a slope.
 LARGEST_WHOLE_POWER = 4  # A larger estimate says that the linear model has failed.
-WAVE_ROWS = 3000  # rows times the arguments scanned at once, to stay within the cache
-MOST_FREQUENCIES = 80  # at one or two radians a step over the range: about 20 cycles
 
 
 def add_term(context: MutationContext) -> Iterator[Sum]:
@@ -52,7 +45,7 @@ def add_term(context: MutationContext) -> Iterator[Sum]:
             if term.factors
         ]
         freed = np.vstack([share * context.logarithms() for share in shares]) if shares else None
-    for found in _ask(context, context.terms, context.linearization.sensitivity(site), freed):
+    for found in context.ask(context.terms, context.linearization.sensitivity(site), freed):
         yield place.with_sum(add([*terms, _at_zero(found.formula)]))
         if context.rng.random() < LOOSE_SHARE:
             new = context.loosened(
@@ -71,7 +64,7 @@ def modulate_term(context: MutationContext) -> Iterator[Sum]:
     )
     if context.rng.random() < LOOSE_SHARE:
         term, freed = context.loosened(term), gain * context.logarithms()
-    for found in _ask(context, context.terms, gain, freed):
+    for found in context.ask(context.terms, gain, freed):
         for factor in _modulations(context, found):
             yield place.with_term(position, multiply(term.coefficient, [*term.factors, factor]))
         original = place.sum.terms[position]
@@ -88,7 +81,7 @@ def modulate_sum(context: MutationContext) -> Iterator[Sum]:
     place = context.linearization.sites[site]
     if len(place.sum.terms) > 1:
         gain = context.linearization.sensitivity(site) * context.linearization.sum_values(site)
-        for found in _ask(context, context.terms, gain, None):
+        for found in context.ask(context.terms, gain):
             for factor in [*_modulations(context, found), (found.formula, ONE)]:
                 yield place.with_sum(product(1.0, (place.sum, ONE), factor))
 
@@ -99,15 +92,17 @@ def multiply_by_power(context: MutationContext) -> Iterator[Sum]:
     gain = context.linearization.term_effect(site, position)
     is_loose = context.rng.random() < 2 * LOOSE_SHARE
     loose = context.loosened(term) if is_loose else term
-    for found in _ask(
-        context, context.bases, gain, gain * context.logarithms() if is_loose else None
+    for found in context.ask(
+        context.bases, gain, gain * context.logarithms() if is_loose else None
     ):
-        if found.low > 0 or found.high < 0:
+        changes_sign = found.low < 0 < found.high
+        if found.low > 0 or found.high < 0 or (changes_sign and fabs in context.space.operators):
             base = found.formula if found.low > 0 else scaled(found.formula, MINUS_ONE)
+            base = call(fabs, [base]) if changes_sign else base
             new = multiply(loose.coefficient, [*loose.factors, (base, 0.0)])
             yield context.linearization.sites[site].with_term(position, new)
         whole = min(max(round(abs(found.coefficient)), 1), LARGEST_WHOLE_POWER)
-        if found.low < 0 < found.high or round(abs(found.coefficient)) == whole:
+        if changes_sign or round(abs(found.coefficient)) == whole:
             power = constant(whole if found.coefficient > 0 else -whole)
             yield context.standing_in(site, position, [*loose.factors, (found.formula, power)])
 
@@ -127,33 +122,27 @@ def extend_factor(context: MutationContext) -> Iterator[Sum]:
     old = product(ONE, (base, inside))
     gain = context.linearization.term_effect(site, position) / context.objective.evaluate(old)
     gain, place = np.nan_to_num(gain, posinf=0, neginf=0), context.linearization.sites[site]
-    for found in _ask(context, context.terms, gain, None):
+    for found in context.ask(context.terms, gain):
         new = add([*old.terms, _at_zero(found.formula)])
         yield place.with_term(position, with_factor(term, index, (new, outside)))
 
 
-def add_wave(context: MutationContext) -> Iterator[Sum]:
-    """s -> s + c*sin(k*u + phase), scanning more frequencies than a library could hold."""
-    waves = [each for each in (fsin, fcos) if each in context.space.operators]
-    if not waves:
+def vary_exponent(context: MutationContext) -> Iterator[Sum]:
+    """u**p -> u**(p + c*t), where u is one of a term's factors or all of them."""
+    site, position, term = context.draw_term()
+    if not (term.factors and context.space.has_free_exponents):
         return
-    site = len(context.linearization.sites) - 1 if coin(context.rng) else context.draw_site()
-    pull = context.linearization.sensitivity(site) * context.linearization.jacobian.unexplained
-    count = max(1, min(WAVE_ROWS // len(pull), len(context.arguments)))
-    angles = context.arguments[np.array(context.rng.sample(range(len(context.arguments)), count))]
-    steps = context.rng.uniform(1, 2) / np.ptp(angles.values, axis=1)
-    turn = np.nan_to_num(np.exp(1j * steps[:, None] * angles.values)).astype(np.complex64)
-    turned, spectrum = turn * (pull / np.abs(pull).max()).astype(np.float32), []
-    for _ in range(min(MOST_FREQUENCIES, len(pull))):
-        spectrum.append(turned.sum(axis=1))
-        turned *= turn
-    context.objective.counter.work += 8 * work.PER_CALL
-    multiple, best = divmod(int(np.argmax(np.abs(spectrum))), count)
-    angle = product(float((multiple + 1) * steps[best]), (angles.build(best), ONE))
-    phase = math.pi / 2 * (waves[0] is fsin) - float(np.angle(spectrum[multiple][best]))
-    wave = call(waves[0], [add(angle.terms + number(phase).terms)])
-    place = context.linearization.sites[site]
-    yield place.with_sum(add([*place.sum.terms, _at_zero(wave)]))
+    factors = context.rng.sample(term.factors, len(term.factors))
+    count = context.rng.choice([1, len(factors), context.rng.randint(1, len(factors))])
+    # Among several factors, what stays is the ratios of their exponents.
+    power = float(factors[0][1])
+    base = product(ONE, *((each, constant(round(p / power))) for each, p in factors[:count]))
+    values = context.objective.evaluate(base)
+    if values.min() > 0 and not is_number(base):
+        gain = context.linearization.term_effect(site, position)
+        for found in context.ask(context.terms, gain * np.log(values), gain * np.log(values)[None]):
+            raised = call(fpow, [base, add([Term(power, ()), _at_zero(found.formula)])])
+            yield context.standing_in(site, position, [*factors[count:], (raised, ONE)])
 
 
 def _at_zero(formula: Sum) -> Term:
@@ -178,16 +167,3 @@ def _modulations(context: MutationContext, found: Suggestion) -> list[Factor]:
         forms += [(call(fexp, [add([small])]), ONE)] * 2
     allowed = [form for form in forms if context.space.allows_exponent(form[1])]
     return context.rng.sample(allowed, 2)
-
-
-def _ask(
-    context: MutationContext, library: Library, gain: Floats, freed: Floats | None
-) -> list[Suggestion]:
-    """The best entry and one from the shortlist, allowing for a refit of the `freed` directions."""
-    jacobian = context.linearization.jacobian
-    if freed is not None:
-        jacobian = factorize(np.vstack([jacobian.basis, freed]), jacobian.unexplained)
-    parsimony = context.rng.choice(PARSIMONIES)
-    ranked = library.best(gain, jacobian.basis, jacobian.unexplained, parsimony, SHORTLIST)
-    chosen = ranked[:1] + context.rng.sample(ranked[1:], min(1, len(ranked[1:])))
-    return [library.suggestion(*each) for each in chosen]

@@ -18,7 +18,7 @@ from skevo.expression.normal_form import (
     with_weights,
 )
 from skevo.expression.numbers import HALF, MINUS_ONE, ONE, TWO, constant, times
-from skevo.expression.operators import fexp, flog
+from skevo.expression.operators import fexp, flog, fsub, fsum
 from skevo.kernels import instructions as op
 from skevo.search.mutation.context import MutationContext
 from skevo.search.options import coin
@@ -129,7 +129,8 @@ def _bent(context: MutationContext, u: Sum) -> Sum:
         return call(operator, [u])
     growth = call(fexp, [product(rng.choice([ONE, MINUS_ONE]), (u, ONE))])
     shifted = add(growth.terms + number(rng.choice([MINUS_ONE, MINUS_ONE, ONE])).terms)
-    return rng.choice([growth, shifted, shifted, product(ONE, (shifted, MINUS_ONE))])
+    hyperbolic = call(rng.choice([fsum, fsub]), [growth, product(ONE, (growth, MINUS_ONE))])
+    return rng.choice([growth, shifted, shifted, product(ONE, (shifted, MINUS_ONE)), hyperbolic])
 
 
 def borrow(context: MutationContext) -> Iterator[Sum]:

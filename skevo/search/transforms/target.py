@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from skevo.expression.normal_form import Sum, add, call, number, product, scaled, variable
 from skevo.expression.numbers import constant, times
-from skevo.expression.operators import BUILT_IN, fexp
+from skevo.expression.operators import BUILT_IN, fexp, flog
 from skevo.fitting.dataset import root_mean_square
 from skevo.kernels.instructions import Floats
 from skevo.search.constraints.check import Constraints
@@ -117,6 +117,17 @@ class Sine(Invertible):
     def restore(self, formula: Sum) -> Sum:
         offset = times(constant(self.quarter_turns / 2), constant(math.pi))
         return add(call(BUILT_IN["arcsin"], [formula]).terms + number(offset).terms)
+
+
+@dataclass(frozen=True)
+class Exponential(Invertible):
+    """For a logarithm, or a sum of them: y = log(f)."""
+
+    def forward(self, y: Floats) -> tuple[Floats, Floats]:
+        return np.exp(y), np.exp(y)
+
+    def restore(self, formula: Sum) -> Sum:
+        return call(flog, [formula])
 
 
 def invertible_transforms(y: Floats, space: Space, is_relative: bool) -> list[TargetTransform]:
