@@ -3,18 +3,23 @@
 The outermost sum is laid out last, so that the kernel can solve for its coefficients exactly.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
 from skevo.expression.normal_form import Base, Call, Input, Sum, Term
 from skevo.expression.numbers import ONE, Constant
-from skevo.expression.operators import Operator, fdev, fexp, fmul, fpow, fsub
+from skevo.expression.operators import BUILT_IN, Operator, fdev, fexp, fmul, fpow, fsub
 from skevo.expression.skeleton import Hole, linear_parts
 from skevo.expression.vertex import FormulaVertex, index_of, value_of, weight_values
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Assembler, Columns, Program
+
+MOST_SHAPES = 2048  # that stay compiled: those of a few islands, in some megabytes
+
+_BY_SHAPE: dict[Hashable, dict[str, Any]] = {}
 
 
 def assemble(root: FormulaVertex, is_final: bool = False) -> Program:
@@ -55,13 +60,11 @@ class Compiled(Assembler):
         self.argument_rows: Sequence[int] = ()
         self._formula, self._n_own, self._n_weights_placed = formula, len(own), 0
         self._emitted: dict[int, int] = {}
+        self._is_reusable = True
 
         if skeleton is None:
             assert formula is not None
-            terms = [self._term(term) for term in formula.terms]
-            self.program = self._outermost_sum(self.constant(0.0), terms)
-            self.sum_rows.append(self.size - 1)
-            self.product_rows.append([row for _, row in terms])
+            self._formula_alone(formula)
             return
         for index in positive:
             self.roles[self._n_own + index] = op.AMPLITUDE
@@ -82,6 +85,26 @@ class Compiled(Assembler):
             return False
         divisors = values[self.divisor_rows]
         return bool(((divisors.min(axis=1) <= 0) & (divisors.max(axis=1) >= 0)).any())
+
+    def _formula_alone(self, formula: Sum) -> None:
+        """A search meets most shapes several times, and then only the weights need filling in."""
+        # A free exponent's sign decides whether its base is a divisor.
+        signs = [weight < 0 for weight in formula.weights] if "^w" in formula.shape else []
+        key = formula.shape, self.is_final, *signs
+        if known := _BY_SHAPE.get(key):
+            vars(self).update(known)
+            old = self.program
+            numbers = np.array([*formula.weights, *self.numbers[self._n_own :]], np.float64)
+            self.program = Program(old.code, numbers, old.roles, old.tail)
+            return
+        terms = [self._term(term) for term in formula.terms]
+        self.program = self._outermost_sum(self.constant(0.0), terms)
+        self.sum_rows.append(self.size - 1)
+        self.product_rows.append([row for _, row in terms])
+        if self._is_reusable:
+            if len(_BY_SHAPE) >= MOST_SHAPES:
+                _BY_SHAPE.clear()
+            _BY_SHAPE[key] = vars(self) | {"_formula": None}
 
     def _outermost_sum(self, rest: int, terms: Sequence[tuple[int, int | None]]) -> Program:
         products = [self.row(self.constant(1.0)) if row is None else row for _, row in terms]
@@ -190,6 +213,8 @@ class Compiled(Assembler):
         if type(base) is Input:
             return self.argument_rows[base.index] if self.argument_rows else self.input(base.index)
         if type(base) is Call:
+            # A shape only names its operators, and users may give one name to several.
+            self._is_reusable &= base.operator.name in BUILT_IN
             return self.row(base.operator.emit(self, [self._sum(each) for each in base.arguments]))
         assert type(base) is Sum
         return self._sum(base)

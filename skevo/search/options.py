@@ -50,7 +50,7 @@ class SearchOptions:
     matching_pursuit: bool = True
     size_limits: bool = True
     simplification: bool = True
-    n_islands: int | None = None
+    n_islands: int | None = None  # in each round
     dropped_moves: frozenset[str] = frozenset()
     corpus_counts: Path | None = None  # for a prior that has not seen the benchmark's formulas
 

@@ -9,19 +9,22 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from random import Random
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from sklearn.exceptions import ConvergenceWarning
 
+from skevo.expression.normal_form import Sum
 from skevo.search.initialization.linear_models import linear_models
-from skevo.search.islands.island import Island, run_island
+from skevo.search.islands.island import Island
 from skevo.search.islands.leaderboard import Leaderboard
 from skevo.search.islands.problem import Problem
-from skevo.search.islands.schedule import IslandPlan, Schedule
+from skevo.search.islands.schedule import USUAL_ISLANDS, IslandPlan, Schedule
 from skevo.search.islands.stopping import Effort
 from skevo.search.islands.task import IslandResult, IslandTask
+from skevo.search.islands.workers import Workers
 from skevo.search.scoring.scorer import Candidate
 from skevo.utils.budget import Budget, StopReason
 
@@ -44,7 +47,7 @@ class IslandSearch:
         self.leaderboard, self.rng, self.effort = leaderboard, Random(seed), Effort()
         self.check_rows, self.is_stopped = check_rows, False
         self.starting_points = leaderboard.starting_points()
-        self.migrants = list(self.starting_points)
+        self.migrants = [list(self.starting_points)]  # a list from each island of the last round
         self.island: Island | None = None
         self.champions: list[tuple[int, Candidate]] = [(0, leaderboard.champion)]
         self.schedule = Schedule(leaderboard.problem, self.rng)
@@ -81,15 +84,17 @@ class IslandSearch:
     def _rounds(
         self, budget: Budget, deadline: float, n_jobs: int | None, observer: Observer
     ) -> StopReason:
-        is_growing = True
+        is_growing, workers = True, Workers(n_jobs)
         while True:
-            leaderboard = self.leaderboard
-            plans = self.schedule.next_round(leaderboard.champion, is_growing)
+            leaderboard, n_workers = self.leaderboard, effective_n_jobs(n_jobs)
+            n_islands = self._n_islands(budget, n_workers)
+            plans = self.schedule.next_round(leaderboard.champion, is_growing, n_islands)
             tasks = self._tasks(plans, budget, deadline)
-            if self.effort.work < WORK_BEFORE_WORKERS or effective_n_jobs(n_jobs) == 1:
+            extra_work = sum(plan.work for plan in plans[USUAL_ISLANDS:])
+            if self.effort.work + extra_work < WORK_BEFORE_WORKERS or n_workers == 1:
                 results = self._run_here(tasks, observer)
             else:
-                results = self._run_on_workers(tasks, observer, n_jobs)
+                results = self._run_on_workers(tasks, observer, workers)
             self.migrants, is_growing = [], False
             for plan, result in zip(plans, results, strict=False):
                 is_growing |= self._gather(result) and plan.refines
@@ -103,6 +108,14 @@ class IslandSearch:
             if time.time() > deadline:
                 return StopReason.MAX_TIME
             self._review(deadline)
+
+    def _n_islands(self, budget: Budget, n_workers: int) -> int | None:
+        """Only where the clock decides the result anyway may the workers' number do so too."""
+        asked = self.leaderboard.problem.options.n_islands
+        if asked or budget.max_time is None or self.effort.work < WORK_BEFORE_WORKERS:
+            return asked
+        count = n_workers * math.ceil(USUAL_ISLANDS / n_workers)
+        return None if count == USUAL_ISLANDS else count
 
     def _review(self, deadline: float) -> None:
         def is_late() -> bool:
@@ -141,16 +154,22 @@ class IslandSearch:
     def _tasks(self, plans: list[IslandPlan], budget: Budget, deadline: float) -> list[IslandTask]:
         problem, hall_of_fame = self.leaderboard.problem, self.leaderboard.hall_of_fame.copy()
         known = [each.formula for each in (hall_of_fame.champion, *hall_of_fame.front())]
-        migrants = list({each.shape: each for each in (*self.migrants, *known)}.values())
         shares: Sequence[float] = [math.inf] * len(plans)
         if budget.max_iter is not None:
             left = budget.max_iter - self.effort.n_generations
             shares = [(left + i) // len(plans) for i in reversed(range(len(plans)))]
         seeds = [self.rng.getrandbits(63) for _ in plans]
         return [
-            IslandTask(problem, plan, hall_of_fame, migrants, seed, share, deadline)
+            IslandTask(problem, plan, hall_of_fame, self._migrants(known), seed, share, deadline)
             for plan, seed, share in zip(plans, seeds, shares, strict=True)
         ]
+
+    def _migrants(self, known: list[Sum]) -> list[Sum]:
+        """From a few islands, so that those of a wide round differ and need not fit them all."""
+        sources = self.migrants
+        if len(sources) > USUAL_ISLANDS:
+            sources = self.rng.sample(sources, USUAL_ISLANDS)
+        return list({each.shape: each for each in chain(*sources, known)}.values())
 
     def _run_here(self, tasks: list[IslandTask], observer: Observer) -> Iterator[IslandResult]:
         for task in tasks:
@@ -165,17 +184,9 @@ class IslandSearch:
             yield result
 
     def _run_on_workers(
-        self, tasks: list[IslandTask], observer: Observer, n_jobs: int | None
+        self, tasks: list[IslandTask], observer: Observer, workers: Workers
     ) -> Iterator[IslandResult]:
-        def run() -> list[IslandResult]:
-            return Parallel(n_jobs, batch_size=1, max_nbytes=None)(map(delayed(run_island), tasks))
-
-        try:
-            results = run()
-        except TerminatedWorkerError:
-            # On new workers and not here, where whatever killed one would take all the work along.
-            results = run()
-        for result in results:
+        for result in workers.run(tasks):
             yield result
             observer(self.effort.n_generations)
 
@@ -187,7 +198,7 @@ class IslandSearch:
             hall_of_fame.admit(candidate)
         for rival in result.rivals:
             hall_of_fame.admit_as_rival(rival)
-        self.migrants += result.migrants
+        self.migrants.append(result.migrants)
         is_progress = before.score - hall_of_fame.champion.score > PROGRESS_NATS
         self.effort.note_island(result.work, result.n_generations, is_progress)
         self._note_champion()

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from skevo.expression.normal_form import Sum
+from skevo.search.islands.schedule import POLISHING_SHARE
 from skevo.search.islands.task import IslandTask
 from skevo.search.scoring.hall_of_fame import HallOfFame
 from skevo.search.scoring.scorer import RIVAL_NATS, SHARP, Candidate, Scorer
 from skevo.search.scoring.simplification import simplify
 
 SIMPLIFYING_SHARE = 0.2  # of the island's work, for a formula that may yet win in another form
-POLISHING_SHARE = 2.0  # for a champion that lasts, which users are likely to see
 EXACT_WORK = 250e3  # for an exact fit: most of these end the search at once, however early
 
 

@@ -23,10 +23,12 @@ ROWS_PER_NOISE = 32  # Noise needs rows to average out: a misfit of 1e-3 gets tw
 # The complexity and the weights that a fresh island allows itself, about the sizes of real laws.
 SIZE_LIMITS = ((24, 3), (30, 4), (24, 2), (36, 3), (46, 6), (30, 3), (38, 5))
 REFINING_PRIOR_WEIGHT = 0.5  # so that the front goes on beyond the formula that will be chosen
+POLISHING_SHARE = 2.0  # of an island's work, for a champion that lasts: users will see that one
 SHARP_MISFIT = 1e-5  # Errors this small are no noise, so small rows deserve an equal say.
 # While a noisier fit keeps gaining by growth, the table holds a trend to extend rather than a law.
 TREND_MISFIT = 2e-3
 TREND_GREED = 0.8  # Such a trend's next term goes onto the most accurate formulas.
+USUAL_ISLANDS = 4  # in a round: one that refines, and one of each kind that explores
 EXPLORING_ROUNDS = 3  # One of each kind of island runs before the schedule draws conclusions.
 
 
@@ -55,27 +57,47 @@ class Schedule:
         self.is_guided = problem.evolution.guided
         # Whether the champion's units balance with no help from its weights, as a law's do.
         self.is_balanced = False
-        self.n_rounds, self.work = 0, FIRST_WORK
+        # A turn plans one usual round. A wide round takes several, and a narrow one part of one.
+        self.n_rounds, self.n_turns, self.work = 0, 0, FIRST_WORK
+        self.waiting: list[IslandPlan] = []
         self.last_growth = 0
         self.transforms = {False: count(2), True: count()}
         self.rounds_in_lead: Counter[str] = Counter()
 
-    def next_round(self, champion: Candidate, has_grown: bool) -> list[IslandPlan]:
-        """`has_grown` says that refining paid in the last round."""
-        self.work = min(FIRST_WORK * WORK_GROWTH**self.n_rounds, MOST_WORK)
-        self.n_rounds += 1
-        self.last_growth = self.n_rounds if has_grown else self.last_growth
-        if self.units:
-            self.is_balanced = not any(unit_bearing_weights(champion.formula, self.units))
+    def next_round(
+        self, champion: Candidate, has_grown: bool, n_islands: int | None = None
+    ) -> list[IslandPlan]:
+        """`has_grown` says that refining paid in the last round.
+
+        With `n_islands`, there are just so many, and all have the same work.
+        """
+        self.last_growth = self.n_rounds + 1 if has_grown else self.last_growth
+        if n_islands is None or n_islands >= USUAL_ISLANDS or not self.waiting:
+            self.work = min(self.work * WORK_GROWTH, MOST_WORK) if self.n_rounds else FIRST_WORK
+            self.n_rounds += 1
+            if self.units:
+                self.is_balanced = not any(unit_bearing_weights(champion.formula, self.units))
+            first, *others = self._turn(champion)
+            self.waiting = [replace(first, polishes=self._is_due_for_polish(champion)), *others]
+        if n_islands is None:
+            return self.waiting
+        while len(self.waiting) < n_islands:
+            self.waiting += self._turn(champion)
+        plans, self.waiting = self.waiting[:n_islands], self.waiting[n_islands:]
+        return [
+            replace(plan, work=self.work / (1 + POLISHING_SHARE * plan.polishes)) for plan in plans
+        ]
+
+    def _turn(self, champion: Candidate) -> list[IslandPlan]:
+        self.n_turns += 1
         noise = math.sqrt(min(champion.misfit, 1))
         many = round(min(MOST_ROWS, FEW_ROWS * (1 + ROWS_PER_NOISE * noise)))
         refining = self._refining(many)
         if not self.is_guided:
-            return [refining] * 4
-        if self.n_rounds == 1:
+            return [refining] * USUAL_ISLANDS
+        if self.n_turns == 1:
             return [self._fresh(FEW_ROWS, True), self._refining(2 * FEW_ROWS)]
-        first, *others = self._plans(champion.misfit, refining, many)
-        return [replace(first, polishes=self._is_due_for_polish(champion)), *others]
+        return self._plans(champion.misfit, refining, many)
 
     def _plans(self, best_misfit: float, refining: IslandPlan, many: int) -> list[IslandPlan]:
         explorers = self._explorers(best_misfit, many)
@@ -95,7 +117,7 @@ class Schedule:
         return self.rounds_in_lead[champion.formula.shape] == 2
 
     def _explorers(self, best_misfit: float, many: int) -> list[IslandPlan]:
-        is_odd = bool(self.n_rounds % 2)
+        is_odd = bool(self.n_turns % 2)
         some = FEW_ROWS if is_odd else max(FEW_ROWS, many // 2)
         is_relative = is_odd or best_misfit < SHARP_MISFIT
         algebraic = self._fresh(some, is_relative, seeks_symmetry=True)
@@ -105,16 +127,16 @@ class Schedule:
             enumerates=self.options.enumeration and best_misfit < SHARP_MISFIT,
         )
         transformed = self._fresh(some, is_relative, transformed=True, seeks_symmetry=True)
-        if self.n_rounds % 3 == 0:
+        if self.n_turns % 3 == 0:
             third = replace(self._refining(FEW_ROWS), is_relative=True)
         elif self.units:
             third = self._fresh(some, is_relative, seeks_symmetry=True)
         else:
-            third = self._fresh(some, is_relative, transformed=self.n_rounds % 3 == 2)
+            third = self._fresh(some, is_relative, transformed=self.n_turns % 3 == 2)
         return [algebraic, transformed, third]
 
     def _refining(self, n_rows: int) -> IslandPlan:
-        is_later = self.n_rounds > 1  # An easy table ends in the first round, which is kept plain.
+        is_later = self.n_turns > 1  # An easy table ends in the first round, which is kept plain.
         return IslandPlan(
             n_rows,
             self.work,

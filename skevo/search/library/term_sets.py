@@ -1,9 +1,10 @@
 """Sets of small formulas held as a matrix of values, each built only when it is asked for."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations_with_replacement, islice
+from itertools import accumulate, combinations_with_replacement, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ class TermSet:
 
     def __getitem__(self, chosen: slice | Indexes | NDArray[np.bool_]) -> "TermSet":
         indexes, build = np.arange(len(self))[chosen], self.build
-        return TermSet(self.values[indexes], self.sizes[indexes], lambda i: build(indexes[i]))
+        return TermSet(self.values[indexes], self.sizes[indexes], lambda i: build(indexes.item(i)))
 
     def at_most(self, count: float, rng: np.random.Generator) -> "TermSet":
         """A random part, which favours the small."""
@@ -63,10 +64,10 @@ def evaluated(formulas: Sequence[Sum], X: Floats) -> TermSet:
 
 
 def joined(*sets: TermSet) -> TermSet:
-    starts, builders = np.cumsum([0, *map(len, sets)]), [terms.build for terms in sets]
+    starts, builders = [0, *accumulate(map(len, sets))], [terms.build for terms in sets]
 
     def build(i: int) -> Sum:
-        which = int(np.searchsorted(starts, i, side="right")) - 1
+        which = bisect_right(starts, i) - 1
         return builders[which](i - starts[which])
 
     values = np.concatenate([terms.values for terms in sets])

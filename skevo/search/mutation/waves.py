@@ -47,17 +47,21 @@ def _with_wave(context: MutationContext, scan: Scan) -> Iterator[Sum]:
     site = len(near.sites) - 1 if coin(context.rng) else context.draw_site()
     gain, place = near.sensitivity(site), near.sites[site]
     pull, is_modulated = gain * near.jacobian.unexplained, coin(context.rng)
+    is_whole = is_modulated and coin(context.rng)  # The wave is a factor of all that s should be.
+    if is_whole:
+        pull = gain * near.sum_values(site) + near.residuals
     angle = scan(context, _dips(context, pull) if is_modulated else pull)
     if angle is None:
         return
     if is_modulated:  # log|cos(u)| goes as cos(2*u).
         angle = scaled(angle, HALF)
     factor = call(wave, [add([*angle.terms, Term(math.pi / 2 * (wave is fsin), ())])])
-    yield place.with_sum(add([*place.sum.terms, multiply(0.0, [(factor, ONE)])]))
+    factors = [[(factor, ONE)]]
     if is_modulated:
-        for found in context.ask(context.terms, gain * context.objective.evaluate(factor)):
-            new = multiply(0.0, [(factor, ONE), (found.formula, ONE)])
-            yield place.with_sum(add([*place.sum.terms, new]))
+        envelopes = context.ask(context.terms, gain * context.objective.evaluate(factor))
+        factors += [[(factor, ONE), (found.formula, ONE)] for found in envelopes]
+    for each in factors:
+        yield place.with_sum(add([*place.sum.terms * (not is_whole), multiply(0.0, each)]))
 
 
 def _dips(context: MutationContext, pull: Floats) -> Floats:

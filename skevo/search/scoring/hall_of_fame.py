@@ -46,6 +46,11 @@ class HallOfFame:
             key = columns, candidate.n_weights, round(candidate.log_loss, 4)
             if key not in self._most_probable or candidate.score < self._most_probable[key].score:
                 self._most_probable[key] = candidate
+            if len(self._most_probable) > MOST_RIVALS**2:  # A long search would keep ever more.
+                kept = self.rivals()
+                self._most_probable = {
+                    key: each for key, each in self._most_probable.items() if each in kept
+                }
 
     def might_admit(self, formula: Sum, rough_misfit: float) -> bool:
         """Whether a formula could join the front after a full fit, which may snap some weights."""

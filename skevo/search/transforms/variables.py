@@ -6,7 +6,7 @@ a - b alone. If a*df/da = p*f + q*b*df/db, it is a**p times a function of b*a**q
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from random import Random
 
@@ -41,7 +41,7 @@ class ChangeOfVariables:
     groups: tuple[Sum, ...]
     prefactor: Sum
     columns: tuple[Sum, ...] = ()  # if known, each in terms of the groups, at a prefactor of 1
-    offset: Sum = number(ZERO)
+    offset: Sum = field(default_factory=lambda: number(ZERO))
 
     def applied(self, target: WorkingTarget) -> WorkingTarget:
         """The target for g, weighted so that its errors count as those of y do."""
