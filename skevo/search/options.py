@@ -47,6 +47,7 @@ class SearchOptions:
     groups: bool = True
     algebraic_laws: bool = True
     enumeration: bool = True
+    separation: bool = True
     matching_pursuit: bool = True
     size_limits: bool = True
     simplification: bool = True

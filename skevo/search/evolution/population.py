@@ -113,8 +113,7 @@ class Population:
         while n_children > 0 and not must_stop():
             parent = selection.parent(parents + born)
             parent.n_broods += 1
-            mate = tournament(parents, self.rng).formula
-            children = guide.children(parent.formula, mate, self.options.weights_popul)
+            children = guide.children(parent.formula, self.options.weights_popul)
             if coin(self.rng):
                 children += self._blind_children(parent, parents)
             n_children -= max(1, len(children))

@@ -16,7 +16,7 @@ from skevo.search.constraints.space import LARGEST_EXPONENT, Space
 from skevo.search.initialization.sparse_regression import Regression, most_terms
 from skevo.search.library.families import Families
 from skevo.search.library.grammar import atoms
-from skevo.search.library.term_sets import TermSet, evaluated, polynomial
+from skevo.search.library.term_sets import TermSet, listed, polynomial
 from skevo.search.objective import WorkingTarget
 from skevo.search.options import coin
 from skevo.search.transforms.target import Exponential, TargetTransform, invertible_transforms
@@ -49,7 +49,7 @@ def algebraic_laws(
     generator = np.random.default_rng(rng.getrandbits(63))
     targets = [transform.applied(target) for transform in transforms]
     families = [Families(each.X, inputs, space, None, generator) for each in targets]
-    parts = [evaluated(known, each.X) for each in targets]
+    parts = [listed(known, each.X) for each in targets]
 
     def solved(which: int, form: Form, terms: TermSet) -> list[Sum]:
         regression = Regression(targets[which], terms, rng.choice(PARSIMONIES), counter)

@@ -8,6 +8,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from random import Random
@@ -18,14 +19,19 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skevo.expression.normal_form import Sum
 from skevo.search.initialization.linear_models import linear_models
+from skevo.search.islands.emigration import scored_emigrants
 from skevo.search.islands.island import Island
 from skevo.search.islands.leaderboard import Leaderboard
+from skevo.search.islands.parts import new_parts, next_problem, sum_of
 from skevo.search.islands.problem import Problem
-from skevo.search.islands.schedule import USUAL_ISLANDS, IslandPlan, Schedule
+from skevo.search.islands.schedule import EXPLORING_ROUNDS, USUAL_ISLANDS, IslandPlan, Schedule
 from skevo.search.islands.stopping import Effort
 from skevo.search.islands.task import IslandResult, IslandTask
 from skevo.search.islands.workers import Workers
+from skevo.search.options import Pressure
 from skevo.search.scoring.scorer import Candidate
+from skevo.search.transforms.separation import Partition
+from skevo.search.work import WorkCounter
 from skevo.utils.budget import Budget, StopReason
 
 PROGRESS_NATS = 3.0  # odds of 20 to 1
@@ -51,6 +57,7 @@ class IslandSearch:
         self.island: Island | None = None
         self.champions: list[tuple[int, Candidate]] = [(0, leaderboard.champion)]
         self.schedule = Schedule(leaderboard.problem, self.rng)
+        self._partitions_tried: set[Partition] = set()
 
     def run(
         self, budget: Budget, reserve: float, n_jobs: int | None, observer: Observer
@@ -108,6 +115,43 @@ class IslandSearch:
             if time.time() > deadline:
                 return StopReason.MAX_TIME
             self._review(deadline)
+            if self.schedule.n_rounds >= EXPLORING_ROUNDS:
+                self._search_parts(budget, deadline, n_jobs, observer)
+                if self.is_stopped:
+                    return StopReason.CALLBACK
+
+    def _search_parts(
+        self, budget: Budget, deadline: float, n_jobs: int | None, observer: Observer
+    ) -> None:
+        """If the target is a sum of parts, give them half of what is left, in searches apart."""
+        leaderboard, counter, effort = self.leaderboard, WorkCounter(), self.effort
+        parts, formulas = new_parts(leaderboard, self._partitions_tried, counter), []
+        effort.work += counter.work
+        for part in parts:
+            n_shares = 2 * (len(parts) - len(formulas))
+            seconds = (deadline - time.time()) / n_shares
+            n_generations = budget.max_iter and (budget.max_iter - effort.n_generations) // n_shares
+            if seconds <= 0 or n_generations == 0 or self.is_stopped:
+                return
+            own = Leaderboard(next_problem(parts, formulas, leaderboard.problem), [], [])
+            search = IslandSearch(own, self.rng.getrandbits(63))
+            search.effort = Effort(effort.work_to_share(budget) / n_shares, part.accuracy)
+            share = Budget(n_generations, seconds if seconds < math.inf else None)
+            search.run(share, 0, n_jobs, lambda n: observer(effort.n_generations + n))
+            self.is_stopped = search.is_stopped
+            effort.work += search.effort.work
+            effort.n_generations += search.effort.n_generations
+            formulas.append(search.leaderboard.champion.formula)
+        if parts:
+            with suppress(ArithmeticError):
+                self._take_in(sum_of(parts, formulas), budget, deadline)
+
+    def _take_in(self, formula: Sum, budget: Budget, deadline: float) -> None:
+        """Score and simplify a formula as if an island had found it."""
+        plan = IslandPlan(0, self.schedule.work, Pressure())
+        (task,), scorer = self._tasks([plan], budget, deadline), self.leaderboard.problem.scorer()
+        candidates = scored_emigrants([formula], scorer, task)
+        self._gather(IslandResult(candidates, scorer.seen, [formula], 0, scorer.counter.work))
 
     def _n_islands(self, budget: Budget, n_workers: int) -> int | None:
         """Only where the clock decides the result anyway may the workers' number do so too."""

@@ -20,8 +20,9 @@ PLAIN_COMPLEXITY, PLAIN_WEIGHTS, PATIENCE_PER_EXCESS = 22, 3, 40e3
 class Effort:
     """What has been spent so far. Only the islands' work can be `idle`, or lead to progress."""
 
-    def __init__(self, most_work: float | None = None) -> None:
+    def __init__(self, most_work: float | None = None, accuracy: float = 0.0) -> None:
         self.most_work = most_work  # for one of several searches, which then ends under any budget
+        self.accuracy = accuracy  # A misfit that is as good as exact, for a target that is not.
         self.work = self.work_at_progress = self.idle = 0.0
         self.n_islands = self.n_generations = 0
 
@@ -33,15 +34,25 @@ class Effort:
         if is_progress:
             self.work_at_progress, self.idle = self.work_at_progress + self.idle, 0.0
 
+    def work_to_share(self, budget: Budget) -> float:
+        """What is left for smaller searches; under a user's own limit, a default fit's work."""
+        if self._is_unlimited(budget):
+            return DEFAULT_WORK
+        return max((self.most_work or DEFAULT_WORK) - self.work, LEAST_PATIENCE)
+
+    def _is_unlimited(self, budget: Budget) -> bool:
+        return self.most_work is None and (budget.max_iter, budget.max_time) != (None, None)
+
     def stop_reason(
         self, champion: Candidate, objective: Objective, budget: Budget
     ) -> StopReason | None:
         """Why to stop, the clock aside; None to go on."""
-        if champion.is_exact and self.idle >= PATIENCE_PER_EXCESS * _excess(champion):
+        is_exact = champion.is_exact or champion.misfit < self.accuracy
+        if is_exact and self.idle >= PATIENCE_PER_EXCESS * _excess(champion):
             return StopReason.TARGET
         if budget.max_iter is not None and self.n_generations >= budget.max_iter:
             return StopReason.MAX_ITER
-        if self.most_work is None and (budget.max_iter, budget.max_time) != (None, None):
+        if self._is_unlimited(budget):
             return None
         if self.work >= (self.most_work or DEFAULT_WORK):
             return StopReason.WORK

@@ -43,7 +43,6 @@ from skevo.search.library.term_sets import (
 COMPARABLE = 30.0  # Quantities further apart in size are unlikely to be added as they are.
 OFFSET_COLUMN = 2.0  # A column whose mean is this many deviations from zero is also centred.
 OVERDRAW = (6, 1.3)  # draws for each product wanted: to meet nearly all of them, or just enough
-MOST_SIMPLE = 100  # all there are, for the ten columns that an island combines
 UNIT_DRAWS = 12  # sets of groups, which between them hold most of the simple ones
 GROUP_DISCOUNT = 4  # A product that the units suggest counts as this many times smaller.
 SIGNS, SQUARES = (1, -1), (1, -1, 2, -2)  # the exponents of most laws
@@ -72,8 +71,8 @@ class Families:
     def simple(self) -> TermSet:
         """Powers of one column, and products and ratios of two."""
         return joined(
-            self.monomials(1, SQUARES, MOST_SIMPLE),
-            self.monomials(2, SIGNS, 2 * MOST_SIMPLE),
+            self.monomials(1, SQUARES, math.inf),
+            self.monomials(2, SIGNS, math.inf),
         )
 
     def monomials(self, n_factors: int, exponents: Sequence[float], count: float) -> TermSet:

@@ -11,7 +11,6 @@ import numpy as np
 
 from skevo.expression.normal_form import Sum
 from skevo.expression.operators import PERIODIC
-from skevo.kernels.instructions import Floats
 from skevo.search.library.families import SIGNS, SQUARES, Families
 from skevo.search.library.term_sets import TermSet, applied, joined, listed, powers
 
@@ -27,7 +26,6 @@ PRODUCTS = (
 # The same for the arguments of functions, which are few since each function multiplies them.
 ARGUMENTS = ((1, (*SIGNS, 2), 100), (2, SIGNS, 60), (3, SIGNS, 120), (4, SIGNS, 240))
 WAVE_ARGUMENTS = 60  # products of two columns, and as many of three
-PART_SIZE = 1.5  # A part of a good formula counts as little more than a column.
 
 # Families that others are built from get little room, since those multiply it.
 ONE_IN = {
@@ -86,11 +84,9 @@ def fresh_terms(make: Families, size: int) -> tuple[TermSet, TermSet]:
     return terms, joined(make.plain, brackets, calls)
 
 
-def reused_terms(
-    make: Families, parts: Sequence[Sum], values: Floats, size: int
-) -> tuple[TermSet, TermSet]:
+def reused_terms(make: Families, parts: Sequence[Sum], size: int) -> tuple[TermSet, TermSet]:
     """The same, from parts of good formulas."""
-    room, own = _room(size), listed(parts, values, PART_SIZE)
+    room, own = _room(size), listed(parts, make.X)
     raised = joined(own, make.powers(own, (-1, 2, -2, 0.5, -0.5), room["powers of parts"]))
     arguments = joined(own, make.products(own, make.simple, room["arguments from parts"]))
     calls = make.calls(arguments, room["calls"])

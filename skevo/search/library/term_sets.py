@@ -53,14 +53,11 @@ class TermSet:
         return np.where(middle > 0, middle, np.where(magnitudes[:, -1] > 0, magnitudes[:, -1], 1.0))
 
 
-def listed(formulas: Sequence[Sum], values: Floats, size: float) -> TermSet:
-    return TermSet(values, np.full(len(formulas), size), formulas.__getitem__)
-
-
-def evaluated(formulas: Sequence[Sum], X: Floats) -> TermSet:
-    columns = Columns.of(X)
+def listed(formulas: Sequence[Sum], X: Floats) -> TermSet:
+    """Formulas that are already known, and so count as no larger than a column."""
+    columns, count = Columns.of(X), len(formulas)
     values = [Compiled(formula).program.evaluate(columns) for formula in formulas]
-    return listed(formulas, np.reshape(values, (len(formulas), len(X))), 1.0)
+    return TermSet(np.reshape(values, (count, len(X))), np.ones(count), formulas.__getitem__)
 
 
 def joined(*sets: TermSet) -> TermSet:

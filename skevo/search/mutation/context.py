@@ -1,4 +1,4 @@
-"""What a guided move may look at: the parent's linearization, the libraries and other formulas."""
+"""What a guided move may look at: the parent's linearization and the libraries."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,6 @@ class MutationContext:
     bases: Library
     arguments: TermSet  # of waves
     axes: TermSet  # two of which make a plane wave's argument
-    mate: Sum
     n_starts: int
 
     def draw_site(self) -> int:

@@ -10,6 +10,7 @@ from skevo.expression import rewrites
 from skevo.expression.editing import all_terms, inner_sums, with_free_coefficients
 from skevo.expression.normal_form import Sum, product
 from skevo.expression.numbers import ONE
+from skevo.search import work
 from skevo.search.constraints.check import Constraints
 from skevo.search.library import grammar
 from skevo.search.library.families import Families
@@ -33,7 +34,6 @@ def rewrite(context: MutationContext) -> Iterator[Sum]:
 MOVES: dict[Move, float] = {
     insertion.add_term: 4,
     insertion.modulate_term: 2,
-    insertion.modulate_sum: 1,
     insertion.multiply_by_power: 3,
     insertion.extend_factor: 2,
     insertion.vary_exponent: 0.5,
@@ -41,14 +41,9 @@ MOVES: dict[Move, float] = {
     waves.add_plane_wave: 0.5,
     waves.add_fast_wave: 0.25,
     reshaping.drop_part: 2,
-    reshaping.add_offset: 0.5,
-    reshaping.loosen_term: 1,
     reshaping.loosen_path: 1.5,
     reshaping.change_factor: 4,
     reshaping.bend_factors: 6,
-    reshaping.bend_sum: 1,
-    reshaping.borrow: 1,
-    reshaping.twin_term: 0.5,
     reshaping.restart_weights: 0.5,
     rewrite: 1.5,
 }
@@ -56,7 +51,6 @@ MOVES_PER_PARENT = 5  # which share the cost of its linearization
 
 REUSE_SHARE = 0.25  # of parents, and of the library's size, for the parts of good formulas
 MOST_PARTS = 24  # so that their products still fit that library
-MOST_PART_COMPLEXITY = 20  # A larger part would leave no room for a formula around it.
 
 
 class GuidedMutation:
@@ -91,11 +85,11 @@ class GuidedMutation:
         parts = list({part.shape: part for each in formulas for part in _parts(each)}.values())
         parts = self.rng.sample(parts, min(len(parts), MOST_PARTS))
         if parts:
-            values = np.array([self.objective.evaluate(part) for part in parts])
+            self.objective.counter.work += len(parts) * work.PER_CALL
             size = int(REUSE_SHARE * self.library_size)
-            self.reused = self._libraries(*grammar.reused_terms(self.families, parts, values, size))
+            self.reused = self._libraries(*grammar.reused_terms(self.families, parts, size))
 
-    def children(self, parent: Sum, mate: Sum, n_starts: int) -> list[Sum]:
+    def children(self, parent: Sum, n_starts: int) -> list[Sum]:
         rng, fit = self.rng, None
         with suppress(ArithmeticError):
             fit = self.objective.fit(with_free_coefficients(parent), 1)
@@ -114,7 +108,6 @@ class GuidedMutation:
             *libraries,
             self.arguments,
             self.axes,
-            mate,
             n_starts,
         )
         children: list[Sum] = []
@@ -135,4 +128,4 @@ def _parts(formula: Sum) -> list[Sum]:
             parts.append(product(ONE, *term.factors))
             for base, _ in term.factors:
                 parts += [product(ONE, (base, ONE)), *inner_sums(base)]
-    return [part for part in parts if 2 < part.complexity <= MOST_PART_COMPLEXITY]
+    return [part for part in parts if part.complexity > 2]

@@ -23,13 +23,13 @@ from skevo.expression.normal_form import (
 )
 from skevo.expression.numbers import MINUS_ONE, ONE, constant
 from skevo.expression.operators import fabs, fexp, fpow
+from skevo.search.constraints.space import LARGEST_EXPONENT
 from skevo.search.library.term_scoring import Suggestion
 from skevo.search.mutation.context import MutationContext
 from skevo.search.options import coin
 
 LOOSE_SHARE = 0.3  # of insertions that also free the exponents around them, which is dear
 SMALL_START = 0.1  # A term whose exponents are free needs a coefficient to give them a slope.
-LARGEST_WHOLE_POWER = 4  # A larger estimate says that the linear model has failed.
 
 
 def add_term(context: MutationContext) -> Iterator[Sum]:
@@ -75,17 +75,6 @@ def modulate_term(context: MutationContext) -> Iterator[Sum]:
             yield place.with_term(position, original, multiply(0.0, factors))
 
 
-def modulate_sum(context: MutationContext) -> Iterator[Sum]:
-    """s -> s*(1 + c*t), or another form that starts alike."""
-    site = context.draw_site()
-    place = context.linearization.sites[site]
-    if len(place.sum.terms) > 1:
-        gain = context.linearization.sensitivity(site) * context.linearization.sum_values(site)
-        for found in context.ask(context.terms, gain):
-            for factor in [*_modulations(context, found), (found.formula, ONE)]:
-                yield place.with_sum(product(1.0, (place.sum, ONE), factor))
-
-
 def multiply_by_power(context: MutationContext) -> Iterator[Sum]:
     """u -> u*t**p"""
     site, position, term = context.draw_term()
@@ -101,7 +90,7 @@ def multiply_by_power(context: MutationContext) -> Iterator[Sum]:
             base = call(fabs, [base]) if changes_sign else base
             new = multiply(loose.coefficient, [*loose.factors, (base, 0.0)])
             yield context.linearization.sites[site].with_term(position, new)
-        whole = min(max(round(abs(found.coefficient)), 1), LARGEST_WHOLE_POWER)
+        whole = min(max(round(abs(found.coefficient)), 1), LARGEST_EXPONENT)
         if changes_sign or round(abs(found.coefficient)) == whole:
             power = constant(whole if found.coefficient > 0 else -whole)
             yield context.standing_in(site, position, [*loose.factors, (found.formula, power)])

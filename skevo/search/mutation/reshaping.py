@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from random import Random
 
-from skevo.expression.editing import all_terms, reductions_of_term, replaced
+from skevo.expression.editing import reductions_of_term, replaced
 from skevo.expression.normal_form import (
     Call,
     Factor,
@@ -25,7 +24,6 @@ from skevo.search.options import coin
 
 BEND_SIZES = (0.3, 1.0)  # of the typical argument: hardly bent yet, and clearly so
 MOST_LOOSENED_TERMS = 3  # More free exponents than theirs would not converge in a short fit.
-MOST_RESTARTED = 3  # weights at a time, so that the rest keep their meaning
 COMMON_EXPONENTS = [constant(each) for each in (1, -1, 2, -2, 0.5, -0.5, 3)]  # as in most laws
 
 
@@ -39,16 +37,6 @@ def drop_part(context: MutationContext) -> Iterator[Sum]:
             yield place.with_term(position)
         else:
             yield context.standing_in(site, position, factors)
-
-
-def add_offset(context: MutationContext) -> Iterator[Sum]:
-    place = context.linearization.sites[context.draw_site()]
-    yield place.with_sum(add(place.sum.terms + number(0.0).terms))
-
-
-def loosen_term(context: MutationContext) -> Iterator[Sum]:
-    site, position, term = context.draw_term()
-    yield context.linearization.sites[site].with_term(position, context.loosened(term))
 
 
 def loosen_path(context: MutationContext) -> Iterator[Sum]:
@@ -99,17 +87,6 @@ def bend_factors(context: MutationContext) -> Iterator[Sum]:
         yield context.standing_in(site, position, outer.factors)
 
 
-def bend_sum(context: MutationContext) -> Iterator[Sum]:
-    """The same for a whole sum, which may also get a free exponent."""
-    site = context.draw_site()
-    place = context.linearization.sites[site]
-    if len(place.sum.terms) > 1:
-        yield place.with_sum(product(1.0, (place.sum, 1.0)))
-        size = context.typical(place.sum) / context.rng.choice(BEND_SIZES)
-        bent = _bent(context, product(1 / size, (place.sum, ONE)))
-        yield place.with_sum(product(size, (bent, ONE)))
-
-
 def _bent(context: MutationContext, u: Sum) -> Sum:
     rng, one = context.rng, number(ONE)
     unary = [each for each in context.space.functions if each.arity == 1]
@@ -133,39 +110,12 @@ def _bent(context: MutationContext, u: Sum) -> Sum:
     return rng.choice([growth, shifted, shifted, product(ONE, (shifted, MINUS_ONE)), hyperbolic])
 
 
-def borrow(context: MutationContext) -> Iterator[Sum]:
-    """Take a term or a factor from the mate, or from elsewhere in the formula itself."""
-    donor = context.rng.choice([context.mate, context.linearization.fit.formula])
-    gift = context.rng.choice(list(all_terms(donor)))
-    site, position, term = context.draw_term()
-    if gift.factors:
-        place = context.linearization.sites[site]
-        yield place.with_sum(add([*place.sum.terms, multiply(0.0, gift.factors)]))
-        factor = context.rng.choice(gift.factors)
-        yield context.standing_in(site, position, [*term.factors, factor])
-
-
-def twin_term(context: MutationContext) -> Iterator[Sum]:
-    """Add a copy of a term with other inner weights: a second rate, frequency or peak."""
-    site, position, term = context.draw_term()
-    if term.inner_weights:
-        change = _random_factor(context.rng)
-        twin = multiply(0.0, term.factors)
-        weights = [0.0, *(weight * change for weight in twin.inner_weights)]
-        twins = with_weights(Sum((twin,)), weights).terms
-        yield context.linearization.sites[site].with_term(position, term, *twins)
-
-
 def restart_weights(context: MutationContext) -> Iterator[Sum]:
     """Other starts for the inner weights, which may sit in a poor local minimum."""
     fit, rng = context.linearization.fit, context.rng
     inner = [i for i, role in enumerate(fit.roles) if not role & op.LINEAR]
     for _ in range(context.n_starts if inner else 0):
         weights = list(fit.formula.weights)
-        for i in rng.sample(inner, rng.randint(1, min(len(inner), MOST_RESTARTED))):
-            weights[i] *= _random_factor(rng)
+        for i in rng.sample(inner, rng.randint(1, len(inner))):
+            weights[i] *= math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])
         yield with_weights(fit.formula, weights)
-
-
-def _random_factor(rng: Random) -> float:
-    return math.exp(rng.gauss(0, 1)) * rng.choice([1, 1, 1, -1])

@@ -6,50 +6,45 @@ a - b alone. If a*df/da = p*f + q*b*df/db, it is a**p times a function of b*a**q
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from random import Random
 
 import numpy as np
 
 from skevo.expression.compiling import Compiled
-from skevo.expression.editing import inputs_of, substituted
+from skevo.expression.editing import substituted
 from skevo.expression.normal_form import Factor, Sum, add, call, multiply, number, product, variable
-from skevo.expression.numbers import ONE, ZERO, constant
+from skevo.expression.numbers import ONE, constant
 from skevo.expression.operators import fsub, fsum
 from skevo.kernels import instructions as op
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.dimensional_analysis import dimensions_of
-from skevo.search.constraints.space import Space
+from skevo.search.constraints.space import LARGEST_EXPONENT, Space
 from skevo.search.constraints.units import TARGET, Units
-from skevo.search.library.term_sets import evaluated, monomial
+from skevo.search.library.term_sets import listed, monomial
 from skevo.search.objective import WorkingTarget
-from skevo.search.options import coin
 
 DRAWS_TO_CHOOSE_FROM = 3  # More would always give the same groups, and islands should differ.
-LARGEST_POWER = 6  # A larger one comes of a gradient that is nearly zero.
 PREFACTOR_ONLY = 0.2  # Over narrow ranges columns can seem to merge, so sometimes none do.
 NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
 
 
 @dataclass(frozen=True)
 class ChangeOfVariables:
-    """y = offset + prefactor * g(groups), for some unknown g."""
+    """y = prefactor * g(groups), for some unknown g."""
 
     groups: tuple[Sum, ...]
     prefactor: Sum
     columns: tuple[Sum, ...] = ()  # if known, each in terms of the groups, at a prefactor of 1
-    offset: Sum = field(default_factory=lambda: number(ZERO))
 
     def applied(self, target: WorkingTarget) -> WorkingTarget:
         """The target for g, weighted so that its errors count as those of y do."""
-        offset, factor, *columns = evaluated(
-            (self.offset, self.prefactor, *self.groups), target.X
-        ).values
+        factor, *columns = listed((self.prefactor, *self.groups), target.X).values
         weights = target.weights * (factor / np.nanmax(np.abs(factor))) ** 2
-        reduced = WorkingTarget(np.array(columns).T, (target.values - offset) / factor, weights)
+        reduced = WorkingTarget(np.array(columns).T, target.values / factor, weights)
         return reduced[np.isfinite(reduced.X).all(axis=1) & np.isfinite(reduced.values)]
 
     def constraints(self, constraints: Constraints) -> Constraints:
@@ -65,8 +60,7 @@ class ChangeOfVariables:
         """With the prefactor outside a bracket or in each term, whichever is shorter."""
         inner, outer = substituted(formula, self.groups), (self.prefactor, ONE)
         opened = add([multiply(term.coefficient, [*term.factors, outer]) for term in inner.terms])
-        shorter = min(product(ONE, outer, (inner, ONE)), opened, key=lambda each: each.complexity)
-        return add(self.offset.terms + shorter.terms)
+        return min(product(ONE, outer, (inner, ONE)), opened, key=lambda each: each.complexity)
 
 
 def groups_by_units(units: Units, rng: np.random.Generator) -> ChangeOfVariables | None:
@@ -95,8 +89,6 @@ def groups_by_gradients(
     guide: Sum, X: Floats, space: Space, tolerance: float, rng: Random
 ) -> ChangeOfVariables | None:
     """The symmetries that `guide` has to within `tolerance`, or None if there are none."""
-    if SEPARATE and coin(rng) and (part := separate_part(guide, rng)):
-        return part
     program = Compiled(guide).program
     values = program.values(Columns.of(X))
     slopes, _ = program.differentiate(values, np.ones(len(X)))
@@ -124,36 +116,6 @@ def groups_by_gradients(
     return ChangeOfVariables(
         tuple(product(ONE, *group) for group in groups), product(ONE, *prefactor)
     )
-
-
-def separate_part(guide: Sum, rng: Random) -> ChangeOfVariables | None:
-    """One part of a sum or a product whose parts share no column, with the others held as they are.
-
-    A long part is the likelier choice, since it is likely to be a stand-in for a short one.
-    """
-    varying = [term for term in guide.terms if term.factors]
-    is_product = len(varying) == 1
-    if is_product:
-        pieces = [product(ONE, factor) for factor in varying[0].factors]
-    else:
-        pieces = [Sum((term,)) for term in varying]
-    if not pieces:
-        return None
-    columns = set(inputs_of(rng.choices(pieces, [each.complexity**2 for each in pieces])[0]))
-    for piece in pieces * len(pieces):
-        if not columns.isdisjoint(inputs_of(piece)):
-            columns.update(inputs_of(piece))
-    others = [piece for piece in pieces if columns.isdisjoint(inputs_of(piece))]
-    if not (others and any(piece.weights for piece in pieces if piece not in others)):
-        return None
-    groups = tuple(map(variable, sorted(columns)))
-    if is_product:
-        level = add([term for term in guide.terms if not term.factors])
-        return ChangeOfVariables(groups, product(ONE, *((f, ONE) for f in others)), offset=level)
-    return ChangeOfVariables(groups, number(ONE), offset=add(each.terms[0] for each in others))
-
-
-SEPARATE = True
 
 
 @dataclass(frozen=True)
@@ -197,7 +159,7 @@ def _merge_products(
         powers = np.round(np.linalg.lstsq(basis.T, elasticity)[0] / step) * step
         size = max(np.linalg.norm(elasticity), NEGLIGIBLE_GRADIENT * np.linalg.norm(known[0]))
         is_explained = np.linalg.norm(elasticity - powers @ basis) < tolerance * size
-        if is_explained and np.abs(powers).max() <= LARGEST_POWER:
+        if is_explained and np.abs(powers).max() <= LARGEST_EXPONENT:
             for factors, power in zip(products, powers.tolist(), strict=False):
                 factors.append((column.formula, constant(power)))
         else:
