@@ -4,6 +4,8 @@ import pytest
 from skevo.expression.compiling import Compiled, assemble
 from skevo.expression.conversion import to_vertex
 from skevo.expression.editing import sites
+from skevo.expression.normal_form import call
+from skevo.expression.operators import Operator
 from skevo.expression.skeleton import Hole, filled, with_inputs
 from skevo.expression.vertex import operation
 from skevo.kernels import instructions as op
@@ -105,3 +107,19 @@ def test_a_pole_is_seen_in_a_formula_a_tree_and_a_hole(text, has_pole):
         Compiled(formula(text), skeleton("z*max(y, x) + c")),
     ):
         assert compiled.has_pole(compiled.program.values(COLUMNS)) == has_pole
+
+
+def test_formulas_of_one_shape_keep_their_own_weights_and_divisors():
+    rising, falling = (Compiled(formula("a*x**p + 2*y", 1.5, power)) for power in (0.7, -0.7))
+    again = Compiled(formula("a*x**p + 2*y", 4.0, 0.2))
+    again.program.weights[0] = 3.0
+    for compiled, a, power in ((rising, 1.5, 0.7), (falling, 1.5, -0.7), (again, 3.0, 0.2)):
+        expected = a * X[:, 0] ** power + 2 * X[:, 1]
+        np.testing.assert_allclose(compiled.program.evaluate(COLUMNS), expected)
+        assert bool(compiled.divisor_rows) == (power < 0)
+
+
+def test_two_operators_of_one_name_are_not_confused():
+    for power in (2, 3):
+        own = Operator("own", lambda a, power=power: a**power)
+        np.testing.assert_allclose(values(call(own, [formula("x")]), X), X[:, 0] ** power)

@@ -56,7 +56,13 @@ def random_formula(templates, rng):
 
 
 def test_every_rewrite_is_tested():
-    approximate = rewrites.straighten, rewrites.drop_part, resum, add_in_quadrature
+    approximate = (
+        rewrites.straighten,
+        rewrites.take_logarithm,
+        rewrites.drop_part,
+        resum,
+        add_in_quadrature,
+    )
     assert {*FAMILIES, *approximate} == set(rewrites.REWRITES)
 
 
@@ -94,6 +100,12 @@ def test_a_series_is_resummed_into_forms_that_start_alike(series, closed):
     found = {each.shape: each for each in reversed(list(resum(original)))}
     alike = found[formula("a*" + closed).shape]
     np.testing.assert_allclose(values(alike, X), values(original, X), rtol=1e-6)
+
+
+def test_a_tiny_power_becomes_a_logarithm():
+    (found,) = rewrites.take_logarithm(formula("a*x**p", 1e6, 1e-6))
+    assert found.shape == formula("a + b*log(x)").shape
+    assert found.weights == pytest.approx((1e6, 1))
 
 
 def test_terms_are_added_in_quadrature_with_their_signs():

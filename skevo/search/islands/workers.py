@@ -6,7 +6,7 @@ only name them. A worker that is new says that it lacks them, and they are sent 
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -14,14 +14,15 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from skevo.search.islands.island import run_island
+from skevo.search.islands.problem import Problem
 from skevo.search.islands.task import IslandResult, IslandTask
 
-Rows = dict[str, Any]  # the fields of a `Problem` that hold rows, by name
+Fields = dict[str, Any]  # some of a dataclass's, by name
 
-ROW_FIELDS = ("sample", "constraints")
+ROW_FIELDS = ("sample", "constraints")  # of a `Problem`
 MOST_KEPT = 8  # tables on one worker, which the fits of a cross-validation may share
 
-_kept: dict[UUID, Rows] = {}
+_kept: dict[UUID, Fields] = {}
 _lock = threading.Lock()  # A Dask worker may have several threads.
 
 
@@ -30,16 +31,13 @@ class Workers:
 
     def __init__(self, n_jobs: int | None) -> None:
         self.n_jobs, self.key, self.must_send = n_jobs, uuid4(), True
-        self.rows: Rows = dict.fromkeys(ROW_FIELDS)
+        self.rows: Fields = dict.fromkeys(ROW_FIELDS)
 
     def run(self, tasks: Sequence[IslandTask]) -> list[IslandResult]:
         """The results, in order, of islands that share one problem."""
-        problem = tasks[0].problem
-        rows = {name: getattr(problem, name) for name in ROW_FIELDS}
+        rows = {name: getattr(tasks[0].problem, name) for name in ROW_FIELDS}
         if any(rows[name] is not self.rows[name] for name in ROW_FIELDS):
             self.rows, self.key, self.must_send = rows, uuid4(), True
-        problem = replace(problem, **dict.fromkeys(ROW_FIELDS))  # type: ignore[arg-type]
-        tasks = [replace(task, problem=problem) for task in tasks]
         try:
             return self._results(tasks)
         except TerminatedWorkerError:
@@ -55,12 +53,24 @@ class Workers:
         repeated = iter(self._dispatch(refused, self.rows) if refused else ())
         return [result or next(repeated) for result in results]
 
-    def _dispatch(self, tasks: Sequence[IslandTask], rows: Rows | None) -> list[Any]:
+    def _dispatch(self, tasks: Sequence[IslandTask], rows: Fields | None) -> list[Any]:
+        problem = _without(tasks[0].problem, *ROW_FIELDS)
         parallel = Parallel(self.n_jobs, batch_size=1, pre_dispatch="all", max_nbytes=None)
-        return parallel(delayed(_run_with_rows)(task, self.key, rows) for task in tasks)
+        return parallel(
+            delayed(_run_with_rows)(_without(task, "problem"), problem, self.key, rows)
+            for task in tasks
+        )
 
 
-def _run_with_rows(task: IslandTask, key: UUID, rows: Rows | None) -> IslandResult | None:
+def _without(whole: Problem | IslandTask, *names: str) -> Fields:
+    return {
+        each.name: getattr(whole, each.name) for each in fields(whole) if each.name not in names
+    }
+
+
+def _run_with_rows(
+    task: Fields, problem: Fields, key: UUID, rows: Fields | None
+) -> IslandResult | None:
     """On a worker. None if the rows were neither sent nor kept."""
     with _lock:
         rows = _kept.pop(key, rows)
@@ -69,4 +79,4 @@ def _run_with_rows(task: IslandTask, key: UUID, rows: Rows | None) -> IslandResu
         _kept[key] = rows
         if len(_kept) > MOST_KEPT:
             del _kept[next(iter(_kept))]
-    return run_island(replace(task, problem=replace(task.problem, **rows)))
+    return run_island(IslandTask(Problem(**problem, **rows), **task))

@@ -40,9 +40,10 @@ class Part(NamedTuple):
 def separate_columns(guide: Sum, target: WorkingTarget, counter: WorkCounter) -> Partition:
     """The guide's columns, in sets between which it has no interaction beyond its own error."""
     program, columns = Compiled(guide).program, sorted(set(inputs_of(guide)))
+    X = np.array(target.X, order="F")
 
     def with_shifted(*shifted: int) -> Floats:
-        X = target.X.copy()
+        X[:, columns] = target.X[:, columns]
         X[:, shifted] = np.roll(X[:, shifted], 1, axis=0)
         counter.work += work.PER_CALL + work.PER_KERNEL_VALUE * len(X) * len(program.code)
         return program.evaluate(Columns.of(X))
@@ -100,7 +101,7 @@ def _polynomials(X: Floats, most: float) -> Floats:
     n_rows, width = X.shape
     degree = next(d for d in count() if math.comb(d + 1 + width, width) - 1 > most)
     degree = min(degree, math.isqrt(n_rows))  # Higher ones could swing between random rows.
-    values = chebvander(2 * (X - X.min(axis=0)) / (np.ptp(X, axis=0) + 1e-300) - 1, degree)
+    values = chebvander(np.nan_to_num(2 * (X - X.min(axis=0)) / np.ptp(X, axis=0) - 1), degree)
     products = [
         values[:, range(width), np.bincount(chosen, minlength=width)].prod(axis=1)
         for d in range(1, degree + 1)

@@ -11,11 +11,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from skevo import Operator, Quantile
-from skevo.search.islands import driver
+from skevo.search.islands import driver, workers
 from tests.estimators.regressor.support import SOFTPLUS, cubed_error, fitted, front_of, noisy_table
 
 FEATURES = {
     "default": {},
+    "wide": {"n_islands": 7, "max_iter": 30},
     "plain": {"guided": False},
     "relative": {"loss": "relative"},
     "huber": {"loss": "huber"},
@@ -41,6 +42,24 @@ def test_a_feature_survives_clone_pickle_and_workers(feature, eager_workers, loc
     parallel = clone(restored).set_params(n_jobs=2).fit(X, y)
     assert not local_islands
     assert front_of(parallel) == front_of(serial)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "width"),
+    [({}, 4), ({"max_time": 600}, 9), ({"max_time": 600, "n_islands": 5}, 5)],
+)
+def test_rounds_follow_the_workers_only_under_max_time(
+    parameters, width, eager_workers, monkeypatch
+):
+    widths = []
+
+    def run_here(_, tasks):
+        widths.append(len(tasks))
+        return [workers.run_island(task) for task in tasks]
+
+    monkeypatch.setattr(workers.Workers, "run", run_here)
+    fitted(*noisy_table(), max_iter=16, n_jobs=9, **parameters)
+    assert widths[-1] == width
 
 
 def test_a_short_fit_starts_no_workers(local_islands):
@@ -111,7 +130,7 @@ def test_workers_that_keep_dying_leave_the_best_so_far(monkeypatch):
         raise TerminatedWorkerError("killed")
 
     monkeypatch.setattr(driver, "WORK_BEFORE_WORKERS", 1)
-    monkeypatch.setattr(driver, "Parallel", lambda *args, **options: dying_workers)
+    monkeypatch.setattr(workers, "Parallel", lambda *args, **options: dying_workers)
     X, y = noisy_table()
     with pytest.warns(ConvergenceWarning, match="Workers died.*killed"):
         model = fitted(X, y, max_iter=100, n_jobs=2)
@@ -140,6 +159,42 @@ def test_a_dask_cluster_gives_the_serial_front(
         model = clone(noisy_model).set_params(n_jobs=2).fit(*noisy_table())
     assert not local_islands
     assert front_of(model) == front_of(noisy_model)
+
+
+@pytest.fixture
+def rows_sent(monkeypatch):
+    """For each batch of islands that goes to workers, how many copies of the rows go with it."""
+    counts, dispatch = [], workers.Workers._dispatch
+
+    def counting_dispatch(self, tasks, rows):
+        counts.append(len(tasks) if rows else 0)
+        return dispatch(self, tasks, rows)
+
+    monkeypatch.setattr(workers.Workers, "_dispatch", counting_dispatch)
+    return counts
+
+
+def test_a_dask_worker_gets_the_rows_once(dask_client, eager_workers, rows_sent):
+    with joblib.parallel_config(backend="dask"):
+        fitted(*noisy_table(), max_iter=30, n_islands=2, n_jobs=2)
+    assert rows_sent[0] == 2
+    assert set(rows_sent[1:]) == {0}
+
+
+def test_a_dask_worker_may_join(dask_client, eager_workers, rows_sent, monkeypatch):
+    parameters = {"max_iter": 40, "n_islands": 3}
+    serial, review = fitted(*noisy_table(), **parameters), driver.IslandSearch._review
+
+    def review_and_grow(search, deadline):
+        dask_client.cluster.scale(3)
+        dask_client.wait_for_workers(3)
+        review(search, deadline)
+
+    monkeypatch.setattr(driver.IslandSearch, "_review", review_and_grow)
+    with joblib.parallel_config(backend="dask"):
+        model = fitted(*noisy_table(), n_jobs=-1, **parameters)
+    assert rows_sent[:3] == [3, 0, 1]  # The newcomer's island is refused, and goes out again.
+    assert front_of(model) == front_of(serial)
 
 
 def test_losing_a_dask_worker_changes_nothing(dask_client, eager_workers, tmp_path):

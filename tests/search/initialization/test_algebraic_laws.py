@@ -25,11 +25,21 @@ def finds(rows, n_regressions, counter=None):
         "(1 + 2*x*y)/(3 + x**2 - y/2)",
         "sqrt(1 + 2*x**2 + 3*x*y)",
         "-exp(x*y/4 - x**2/3)",
+        "log(x + 1.4) + log(y**2 + 0.3)",
     ],
 )
 def test_a_law_that_a_transform_makes_a_polynomial_or_a_quotient_is_found(truth):
     y = values(formula(truth), X)
     assert any(np.allclose(values(each, X), y, rtol=1e-8) for each in finds(objective(X, y), 800))
+
+
+def test_a_known_function_serves_as_a_variable():
+    known = formula("sin(2.7*x + y)")
+    y = values(formula("(1 + 3*sin(2.7*x + y))/(1 + x*y)"), X)
+    target = objective(X, y).working_target()
+    laws = algebraic_laws(target, [0, 1], default_space(), WorkCounter(), Random(0), [known])
+    found = chain.from_iterable(islice(laws, 400))
+    assert any(np.allclose(values(each, X), y, rtol=1e-8) for each in found)
 
 
 def test_noise_seldom_seems_to_hold_a_law():

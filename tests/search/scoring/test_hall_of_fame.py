@@ -93,3 +93,12 @@ def test_only_a_formula_that_could_join_the_front_is_worth_a_full_fit():
     assert not hall.might_admit(longer, 0.2)
     assert hall.might_admit(formula("a*y"), 0.5)
     assert hall.might_admit(formula("x"), 50.0)
+
+
+def test_a_long_search_keeps_its_best_rivals_and_few_others():
+    hall = HallOfFame([LINE])
+    offered = [candidate(f"a*x + {i + 2}*y", 11 + i / 1000, 0.2 + i / 1000) for i in range(600)]
+    for each in reversed(offered):
+        hall.admit_as_rival(each)
+    assert hall.rivals() == [LINE, *offered[: MOST_RIVALS - 1]]
+    assert len(hall._most_probable) <= MOST_RIVALS**2
