@@ -10,7 +10,6 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from random import Random
 
 from joblib import effective_n_jobs
@@ -26,7 +25,7 @@ from skevo.search.islands.parts import new_parts, next_problem, sum_of
 from skevo.search.islands.problem import Problem
 from skevo.search.islands.schedule import EXPLORING_ROUNDS, USUAL_ISLANDS, IslandPlan, Schedule
 from skevo.search.islands.stopping import Effort
-from skevo.search.islands.task import IslandResult, IslandTask
+from skevo.search.islands.task import IslandResult, IslandTask, Packed
 from skevo.search.islands.workers import Workers
 from skevo.search.options import Pressure
 from skevo.search.scoring.scorer import Candidate
@@ -53,7 +52,7 @@ class IslandSearch:
         self.leaderboard, self.rng, self.effort = leaderboard, Random(seed), Effort()
         self.check_rows, self.is_stopped = check_rows, False
         self.starting_points = leaderboard.starting_points()
-        self.migrants = [list(self.starting_points)]  # a list from each island of the last round
+        self.migrants = [Packed(self.starting_points)]  # from each island of the last round
         self.island: Island | None = None
         self.champions: list[tuple[int, Candidate]] = [(0, leaderboard.champion)]
         self.schedule = Schedule(leaderboard.problem, self.rng)
@@ -150,8 +149,8 @@ class IslandSearch:
         """Score and simplify a formula as if an island had found it."""
         plan = IslandPlan(0, self.schedule.work, Pressure())
         (task,), scorer = self._tasks([plan], budget, deadline), self.leaderboard.problem.scorer()
-        candidates = scored_emigrants([formula], scorer, task)
-        self._gather(IslandResult(candidates, scorer.seen, [formula], 0, scorer.counter.work))
+        candidates, work = scored_emigrants([formula], scorer, task), scorer.counter.work
+        self._gather(IslandResult(candidates, scorer.seen, Packed([formula]), 0, work))
 
     def _n_islands(self, budget: Budget, n_workers: int) -> int | None:
         """Only where the clock decides the result anyway may the workers' number do so too."""
@@ -196,24 +195,21 @@ class IslandSearch:
         return True
 
     def _tasks(self, plans: list[IslandPlan], budget: Budget, deadline: float) -> list[IslandTask]:
-        problem, hall_of_fame = self.leaderboard.problem, self.leaderboard.hall_of_fame.copy()
-        known = [each.formula for each in (hall_of_fame.champion, *hall_of_fame.front())]
+        problem, known = self.leaderboard.problem, Packed(self.leaderboard.hall_of_fame.copy())
         shares: Sequence[float] = [math.inf] * len(plans)
         if budget.max_iter is not None:
             left = budget.max_iter - self.effort.n_generations
             shares = [(left + i) // len(plans) for i in reversed(range(len(plans)))]
         seeds = [self.rng.getrandbits(63) for _ in plans]
         return [
-            IslandTask(problem, plan, hall_of_fame, self._migrants(known), seed, share, deadline)
+            IslandTask(problem, plan, known, self._sources(), seed, share, deadline)
             for plan, seed, share in zip(plans, seeds, shares, strict=True)
         ]
 
-    def _migrants(self, known: list[Sum]) -> list[Sum]:
-        """From a few islands, so that those of a wide round differ and need not fit them all."""
-        sources = self.migrants
-        if len(sources) > USUAL_ISLANDS:
-            sources = self.rng.sample(sources, USUAL_ISLANDS)
-        return list({each.shape: each for each in chain(*sources, known)}.values())
+    def _sources(self) -> list[Packed[list[Sum]]]:
+        """A few islands' migrants, so that those of a wide round differ and need not fit all."""
+        is_wide = len(self.migrants) > USUAL_ISLANDS + 1  # A sum of parts may have joined them.
+        return self.rng.sample(self.migrants, USUAL_ISLANDS) if is_wide else list(self.migrants)
 
     def _run_here(self, tasks: list[IslandTask], observer: Observer) -> Iterator[IslandResult]:
         for task in tasks:

@@ -21,7 +21,7 @@ from skevo.search.initialization.enumeration import enumerated_laws
 from skevo.search.initialization.matching_pursuit import pursue
 from skevo.search.islands.emigration import scored_emigrants
 from skevo.search.islands.subproblem import Subproblem
-from skevo.search.islands.task import IslandResult, IslandTask
+from skevo.search.islands.task import IslandResult, IslandTask, Packed
 from skevo.search.options import coin
 from skevo.search.scoring.pareto import knees_of
 from skevo.search.work import WorkCounter
@@ -89,7 +89,7 @@ class Island:
         )
         candidates = scored_emigrants(formulas, self.scorer, task)
         n_generations, rivals = self.population.n_generations, self.scorer.seen
-        return IslandResult(candidates, rivals, migrants, n_generations, self.counter.work)
+        return IslandResult(candidates, rivals, Packed(migrants), n_generations, self.counter.work)
 
     def _unexplained(self) -> tuple[Floats, Floats, Sequence[int]]:
         """Rows and residuals to screen the columns by, and the columns that are known to matter."""
@@ -143,7 +143,7 @@ def run_island(task: IslandTask) -> IslandResult:
     """Run an island from start to end, in whichever process this is."""
     compile_kernels()
     if task.is_late():
-        return IslandResult([], [], [], 0, 0.0)
+        return IslandResult([], [], Packed([]), 0, 0.0)
     with reproducible_numerics():
         island = Island(task)
         for _ in island.evolve():

@@ -27,7 +27,7 @@ def rewrite(context: MutationContext) -> Iterator[Sum]:
     found = rewrites.rewritings(
         context.linearization.fit.formula, context.rng.sample(rewrites.REWRITES, 2)
     )
-    yield from context.rng.sample(found, min(len(found), 2))
+    yield from filter(context.space.contains, context.rng.sample(found, min(len(found), 2)))
 
 
 # Each move, and how often it is drawn relative to the others.

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.expression.normal_form import Sum, Term, add, call, multiply, scaled, variable
+from skevo.expression.normal_form import Sum, Term, add, call, multiply, number, scaled, variable
 from skevo.expression.numbers import HALF, ONE
-from skevo.expression.operators import fcos, fsin
+from skevo.expression.operators import Operator, fcos, fsin
 from skevo.fitting.periodogram import periodogram
 from skevo.kernels.instructions import Floats
 from skevo.kernels.program import factorize
@@ -46,22 +46,29 @@ def _with_wave(context: MutationContext, scan: Scan) -> Iterator[Sum]:
     near = context.linearization
     site = len(near.sites) - 1 if coin(context.rng) else context.draw_site()
     gain, place = near.sensitivity(site), near.sites[site]
-    pull, is_modulated = gain * near.jacobian.unexplained, coin(context.rng)
+    is_modulated = coin(context.rng)
     is_whole = is_modulated and coin(context.rng)  # The wave is a factor of all that s should be.
-    if is_whole:
-        pull = gain * near.sum_values(site) + near.residuals
-    angle = scan(context, _dips(context, pull) if is_modulated else pull)
+    whole = gain * near.sum_values(site) + near.residuals
+    wanted = whole if is_whole else near.jacobian.unexplained
+    angle = scan(context, _dips(context, gain * wanted) if is_modulated else gain * wanted)
     if angle is None:
         return
     if is_modulated:  # log|cos(u)| goes as cos(2*u).
         angle = scaled(angle, HALF)
-    factor = call(wave, [add([*angle.terms, Term(math.pi / 2 * (wave is fsin), ())])])
-    factors = [[(factor, ONE)]]
+    factor = _cosine(angle, wave)
+    envelopes = [number(ONE)]
     if is_modulated:
-        envelopes = context.ask(context.terms, gain * context.objective.evaluate(factor))
-        factors += [[(factor, ONE), (found.formula, ONE)] for found in envelopes]
-    for each in factors:
-        yield place.with_sum(add([*place.sum.terms * (not is_whole), multiply(0.0, each)]))
+        carrier = gain * context.objective.evaluate(factor)
+        envelopes += [found.formula for found in context.ask(context.terms, carrier)]
+        if beat := scan(context, carrier * wanted):
+            envelopes.append(_cosine(beat, wave))
+    kept = () if is_whole else place.sum.terms
+    for envelope in envelopes:
+        yield place.with_sum(add([*kept, multiply(0.0, [(factor, ONE), (envelope, ONE)])]))
+
+
+def _cosine(angle: Sum, wave: Operator) -> Sum:
+    return call(wave, [add([*angle.terms, Term(math.pi / 2 * (wave is fsin), ())])])
 
 
 def _dips(context: MutationContext, pull: Floats) -> Floats:
@@ -75,7 +82,7 @@ def _dips(context: MutationContext, pull: Floats) -> Floats:
 
 def _scan_arguments(context: MutationContext, signal: Floats) -> Sum | None:
     arguments = _drawn(context, context.arguments, max(1, WAVE_ROWS // len(signal)))
-    steps, harmonics = _harmonics(context, arguments, MOST_FREQUENCIES)
+    steps, harmonics = _harmonics(context, arguments, min(MOST_FREQUENCIES, len(signal)))
     sums = harmonics[1:].reshape(-1, len(signal)) @ _unit(signal)
     multiple, which = divmod(best := int(np.argmax(np.abs(sums))), len(arguments))
     parts = [((multiple + 1) * steps[which], arguments.build(which))]
@@ -86,7 +93,7 @@ def _scan_plane(context: MutationContext, signal: Floats) -> Sum | None:
     axes = _drawn(context, context.axes, 2)
     if len(axes) < 2:
         return None
-    steps, harmonics = _harmonics(context, axes, MOST_FREQUENCIES // 2)
+    steps, harmonics = _harmonics(context, axes, min(MOST_FREQUENCIES // 2, len(signal)))
     along, across = harmonics[:, 0] * _unit(signal), harmonics[1:, 1]
     sums = along[1:] @ np.vstack([across, across.conj()]).T
     context.objective.counter.work += 4 * work.PER_MATRIX_PRODUCT * sums.size * len(signal)
@@ -98,6 +105,8 @@ def _scan_plane(context: MutationContext, signal: Floats) -> Sum | None:
 
 
 def _scan_column(context: MutationContext, signal: Floats) -> Sum | None:
+    if len(signal) <= MOST_FREQUENCIES:  # So few rows resolve no more than the other scans cover.
+        return None
     column = context.rng.choice(context.inputs)
     times = context.objective.X[:, column]
     frequencies, powers = periodogram(times, signal, np.ones(len(signal)))

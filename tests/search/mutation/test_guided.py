@@ -128,7 +128,7 @@ def test_no_move_brings_in_a_function_that_the_space_lacks():
     guide = mutation("sin(3*x)*exp(y)", NAMES, within=space(["add", "mul", "div", "pow"]))
     children = [c for _ in range(40) for c in guide.children(formula("a*x + b*y"), 2)]
     assert children
-    assert not [child.shape for child in children if "f" in child.shape]
+    assert not [child.shape for child in children if "f" in child.shape.replace("fpow", "")]
 
 
 def test_a_column_that_the_island_does_not_combine_can_still_be_added():
