@@ -15,6 +15,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from joblib import parallel_config
 from joblib.parallel import ParallelBackendBase
 
@@ -23,7 +24,6 @@ from benchmarks.regression.problems import Problem
 from benchmarks.regression.report import markdown
 from benchmarks.regression.suites import SUITES
 from skevo import SymbolicRegressor
-from skevo.kernels.program import compile_kernels
 from skevo.search.islands.schedule import USUAL_ISLANDS
 
 NO_LIMIT = 10**9  # generations, so that only an exact fit or the simulated clock ends a search
@@ -97,16 +97,18 @@ def main() -> None:
     options = parser.parse_args()
     if len(options.workers) != len(options.seconds):
         parser.error("--seconds must give one limit for each of --workers")
-    compile_kernels()
-    runs, rows = list(zip(options.workers, options.seconds, strict=True)), []
+    # A first fit pays for compilation and imports, which workers that are up have behind them.
+    rows = np.random.default_rng(0).uniform(1, 2, (100, 3))
+    SymbolicRegressor(max_iter=20, random_state=0).fit(rows[:, :2], rows[:, 2])
+    runs, table = list(zip(options.workers, options.seconds, strict=True)), []
     for problem in SUITES[options.suite].load(options.data):
         if not options.only or problem.name in options.only:
             times = [seconds_to_recover(problem, *run, options.seed) for run in runs]
-            rows.append([problem.name, *(f"{t:.2f}" if t < math.inf else "" for t in times)])
-            print(*rows[-1], sep="\t", flush=True)
-    counts = [f"{sum(bool(row[i + 1]) for row in rows)} of {len(rows)}" for i in range(len(runs))]
+            table.append([problem.name, *(f"{t:.2f}" if t < math.inf else "" for t in times)])
+            print(*table[-1], sep="\t", flush=True)
+    counts = [f"{sum(bool(row[i + 1]) for row in table)} of {len(table)}" for i in range(len(runs))]
     header = ["Seconds, with workers", *(f"{n}, up to {limit:g} s" for n, limit in runs)]
-    print(markdown(header, [*rows, ["Recovered", *counts]]))
+    print(markdown(header, [*table, ["Recovered", *counts]]))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def scored_emigrants(formulas: Sequence[Sum], scorer: Scorer, task: IslandTask) 
         if found:
             candidates.append(found)
             hall_of_fame.admit(found)
-        if task.is_late():
+        if task.must_stop(scorer.counter.work, 1 + SIMPLIFYING_SHARE):
             break
     if task.problem.evolution.guided and task.problem.options.simplification:
         best = min(candidates, key=lambda each: each.score, default=known)

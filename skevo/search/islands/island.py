@@ -72,7 +72,7 @@ class Island:
                 n_values = 0 if is_last else LIBRARY_SHARE * task.plan.work / work.PER_NUMPY_VALUE
                 size = int(np.clip(n_values / self.subproblem.objective.n_rows, *LIBRARY_SIZES))
                 self.guidance.start(size, task.problem.options)
-            population.recombine(task.is_late)
+            population.recombine(lambda: task.must_stop(self.counter.work))
             yield
             if is_last or self.counter.work >= task.plan.work:
                 return
@@ -128,7 +128,7 @@ class Island:
         limit = self.counter.work + share * self.task.plan.work
         for formulas in finds:
             yield from formulas
-            if self.counter.work > limit or self.task.is_late():
+            if self.counter.work > limit or self.task.must_stop(self.counter.work):
                 return
 
     def _is_exact(self) -> bool:

@@ -46,6 +46,7 @@ class IslandPlan:
     seeks_algebraic_laws: bool = False
     enumerates: bool = False
     pursues: bool = False
+    is_strict: bool = False  # stops as soon as its work is done, since many others wait for it
     polishes: bool = False  # also searches the rewritings of the champion at length
 
 
@@ -85,7 +86,8 @@ class Schedule:
             self.waiting += self._turn(champion)
         plans, self.waiting = self.waiting[:n_islands], self.waiting[n_islands:]
         return [
-            replace(plan, work=self.work / (1 + POLISHING_SHARE * plan.polishes)) for plan in plans
+            replace(plan, work=self.work / (1 + POLISHING_SHARE * plan.polishes), is_strict=True)
+            for plan in plans
         ]
 
     def _turn(self, champion: Candidate) -> list[IslandPlan]:

@@ -59,6 +59,10 @@ class IslandTask:
         best = [each.formula for each in (self.hall_of_fame.champion, *self.hall_of_fame.front())]
         return list({each.shape: each for each in (*formulas, *best)}.values())
 
+    def must_stop(self, work: float, share: float = 1.0) -> bool:
+        """Whether the time is up, or a strict island has done more than this share of its work."""
+        return self.is_late() or (self.plan.is_strict and work > share * self.plan.work)
+
     def is_late(self) -> bool:
         return time.time() > self.deadline
 

@@ -105,12 +105,12 @@ def _scan_plane(context: MutationContext, signal: Floats) -> Sum | None:
 
 
 def _scan_column(context: MutationContext, signal: Floats) -> Sum | None:
-    if len(signal) <= MOST_FREQUENCIES:  # So few rows resolve no more than the other scans cover.
+    if 2 * len(signal) <= MOST_FREQUENCIES:  # So few rows resolve no more than other scans cover.
         return None
     column = context.rng.choice(context.inputs)
     times = context.objective.X[:, column]
     frequencies, powers = periodogram(times, signal, np.ones(len(signal)))
-    context.objective.counter.work += 2 * work.PER_CALL + 3 * work.PER_NUMPY_VALUE * len(powers)
+    context.objective.counter.work += 4 * work.PER_CALL + 6 * work.PER_NUMPY_VALUE * len(powers)
     if len(powers) < 2:
         return None
     frequency = frequencies[1 + np.argmax(powers[1:])]

@@ -44,8 +44,13 @@ class _Simplifier:
         heapq.heappush(self.tasks, (hope, next(self._order), task))
 
     def _rewrite(self, source: Candidate) -> None:
+        """In steps, since all the rewritings of a long formula may cost more than there is."""
+        for rewrite in rewrites.REWRITES:
+            self._plan(-math.inf, partial(self._rewrite_by, rewrite, source))
+
+    def _rewrite_by(self, rewrite: rewrites.Rewrite, source: Candidate) -> None:
         base = source.score - self._cost(source.formula)
-        for formula in rewrites.rewritings(source.formula, rewrites.REWRITES):
+        for formula in rewrites.rewritings(source.formula, [rewrite]):
             self.scorer.counter.work += 3 * work.PER_VERTEX * formula.complexity
             if formula.shape not in self._seen:
                 self._seen.add(formula.shape)
