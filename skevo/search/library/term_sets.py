@@ -1,18 +1,21 @@
 """Sets of small formulas held as a matrix of values, each built only when it is asked for."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import combinations_with_replacement, islice
+from itertools import accumulate, combinations_with_replacement, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.expression.compiling import Compiled
 from skevo.expression.complexity import WEIGHT_COMPLEXITY
 from skevo.expression.normal_form import Input, Sum, add, call, number, product, scaled
 from skevo.expression.numbers import ONE, constant
 from skevo.expression.operators import Operator
 from skevo.kernels.instructions import Floats
+from skevo.kernels.program import Columns
 
 Indexes = NDArray[np.intp]
 
@@ -33,9 +36,9 @@ class TermSet:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, chosen: Indexes | NDArray[np.bool_]) -> "TermSet":
+    def __getitem__(self, chosen: slice | Indexes | NDArray[np.bool_]) -> "TermSet":
         indexes, build = np.arange(len(self))[chosen], self.build
-        return TermSet(self.values[indexes], self.sizes[indexes], lambda i: build(indexes[i]))
+        return TermSet(self.values[indexes], self.sizes[indexes], lambda i: build(indexes.item(i)))
 
     def at_most(self, count: float, rng: np.random.Generator) -> "TermSet":
         """A random part, which favours the small."""
@@ -50,15 +53,18 @@ class TermSet:
         return np.where(middle > 0, middle, np.where(magnitudes[:, -1] > 0, magnitudes[:, -1], 1.0))
 
 
-def listed(formulas: Sequence[Sum], values: Floats, size: float) -> TermSet:
-    return TermSet(values, np.full(len(formulas), size), formulas.__getitem__)
+def listed(formulas: Sequence[Sum], X: Floats) -> TermSet:
+    """Formulas that are already known, and so count as no larger than a column."""
+    columns, count = Columns.of(X), len(formulas)
+    values = [Compiled(formula).program.evaluate(columns) for formula in formulas]
+    return TermSet(np.reshape(values, (count, len(X))), np.ones(count), formulas.__getitem__)
 
 
 def joined(*sets: TermSet) -> TermSet:
-    starts, builders = np.cumsum([0, *map(len, sets)]), [terms.build for terms in sets]
+    starts, builders = [0, *accumulate(map(len, sets))], [terms.build for terms in sets]
 
     def build(i: int) -> Sum:
-        which = int(np.searchsorted(starts, i, side="right")) - 1
+        which = bisect_right(starts, i) - 1
         return builders[which](i - starts[which])
 
     values = np.concatenate([terms.values for terms in sets])

@@ -22,13 +22,12 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns
 from skevo.search.constraints.check import Constraints
 from skevo.search.constraints.dimensional_analysis import dimensions_of
-from skevo.search.constraints.space import Space
+from skevo.search.constraints.space import LARGEST_EXPONENT, Space
 from skevo.search.constraints.units import TARGET, Units
-from skevo.search.library.term_sets import monomial
+from skevo.search.library.term_sets import listed, monomial
 from skevo.search.objective import WorkingTarget
 
 DRAWS_TO_CHOOSE_FROM = 3  # More would always give the same groups, and islands should differ.
-LARGEST_POWER = 6  # A larger one comes of a gradient that is nearly zero.
 PREFACTOR_ONLY = 0.2  # Over narrow ranges columns can seem to merge, so sometimes none do.
 NEGLIGIBLE_GRADIENT = 0.3  # A column that matters less than this share of f is judged against f.
 
@@ -43,10 +42,7 @@ class ChangeOfVariables:
 
     def applied(self, target: WorkingTarget) -> WorkingTarget:
         """The target for g, weighted so that its errors count as those of y do."""
-        rows = Columns.of(target.X)
-        factor, *columns = (
-            Compiled(each).program.evaluate(rows) for each in (self.prefactor, *self.groups)
-        )
+        factor, *columns = listed((self.prefactor, *self.groups), target.X).values
         weights = target.weights * (factor / np.nanmax(np.abs(factor))) ** 2
         reduced = WorkingTarget(np.array(columns).T, target.values / factor, weights)
         return reduced[np.isfinite(reduced.X).all(axis=1) & np.isfinite(reduced.values)]
@@ -163,7 +159,7 @@ def _merge_products(
         powers = np.round(np.linalg.lstsq(basis.T, elasticity)[0] / step) * step
         size = max(np.linalg.norm(elasticity), NEGLIGIBLE_GRADIENT * np.linalg.norm(known[0]))
         is_explained = np.linalg.norm(elasticity - powers @ basis) < tolerance * size
-        if is_explained and np.abs(powers).max() <= LARGEST_POWER:
+        if is_explained and np.abs(powers).max() <= LARGEST_EXPONENT:
             for factors, power in zip(products, powers.tolist(), strict=False):
                 factors.append((column.formula, constant(power)))
         else:
