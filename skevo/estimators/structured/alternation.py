@@ -10,12 +10,13 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, count
 from operator import attrgetter
 
 from skevo.estimators.structured.ranking import Ranking
 from skevo.estimators.structured.redundancy import without_repeats
-from skevo.estimators.structured.scoring import Model, Proposal
+from skevo.estimators.structured.scoring import Model, Proposal, by_merit
 from skevo.estimators.structured.turn import Turn
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.normal_form import Sum
@@ -89,10 +90,8 @@ class AlternatingSearch:
         if self.running:
             turn, search = self.running
             scorer = replace(self.leaderboard.scorer, counter=WorkCounter())  # Watching is no work.
-            for found in filter(
-                None, map(scorer.best, self._proposals(turn, search.best_so_far()))
-            ):
-                best = min(best, found, key=attrgetter("score"))
+            proposals = self._proposals(turn, search.best_so_far())
+            best = min([best, *filter(None, map(scorer.best, proposals))], key=by_merit)
         return best
 
     @property
@@ -160,19 +159,15 @@ class AlternatingSearch:
         self.fronts[turn.hole] = [each.formula for each in front]
         ranking.revise(leaderboard.problem.noise, turn.missed)
         before = ranking.champion.score
-        found = [
-            *leaderboard.curves[:MOST_PROPOSED],
-            *hall_of_fame.rivals()[:MOST_PROPOSED],
-            *front,
-        ]
-        distinct = {
-            (each.formula.shape, each.written and each.written.name): each
-            for each in sorted(
-                [leaderboard.champion, *found], key=attrgetter("score"), reverse=True
-            )
-        }
-        ordered = sorted(distinct.values(), key=attrgetter("score"))
-        ranking.admit(chain.from_iterable(self._proposals(turn, each) for each in ordered), is_late)
+        curves, rivals = leaderboard.curves[:MOST_PROPOSED], hall_of_fame.rivals()[:MOST_PROPOSED]
+        distinct: dict[Hashable, Candidate] = {}
+        for each in sorted(
+            [leaderboard.champion, *curves, *rivals, *front], key=attrgetter("score")
+        ):
+            distinct.setdefault((each.formula.shape, each.written and each.written.name), each)
+        ranking.admit(
+            chain.from_iterable(map(partial(self._proposals, turn), distinct.values())), is_late
+        )
         self.n_gains += before - ranking.champion.score > PROGRESS_NATS
         ranking.follow_champion()
         now = max(self.effort.n_generations, 1)

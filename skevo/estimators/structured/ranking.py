@@ -69,7 +69,9 @@ class Ranking:
         self._guesses = [Proposal(each, varying, is_guess=True) for each, varying in guesses]
         self._score_given()
         self.start = self._first_parts()
-        self.admit(map(self.proposal, (self.start, *self._earlier_parts(earlier))))
+        # A guess also competes in normal form, from which the search can go on.
+        given = [*earlier, *(FormulaTree(each.record) for each in self.guesses)]
+        self.admit(map(self.proposal, (self.start, *self._parts_of(given))))
 
     @property
     def problem(self) -> Problem:
@@ -211,11 +213,11 @@ class Ranking:
             )
         return parts.with_values(keys, weight_values(tree))
 
-    def _earlier_parts(self, front: Sequence[FormulaTree]) -> Iterator[Parts]:
-        """The members of an earlier fit's front that fit this template."""
+    def _parts_of(self, formulas_given: Sequence[FormulaTree]) -> Iterator[Parts]:
+        """For those of the formulas that fit this template."""
         template = self.template
         arities = {name: len(call.children) for name, call in template.calls.items()}
-        for member in front:
+        for member in formulas_given:
             trees = {
                 name: logarithm_of(each.base) if name in template.logged else each.base
                 for name, each in member.holes.items()
