@@ -14,7 +14,12 @@ import skevo
 
 FOLDERS = sorted(Path(__file__).parent.glob("version_*"))
 
-pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+since_version_2 = pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda folder: folder.name)
+
+
+@pytest.fixture(params=FOLDERS, ids=lambda folder: folder.name)
+def folder(request):
+    return request.param
 
 
 @pytest.fixture
@@ -74,12 +79,39 @@ def test_pickles_name_none_of_the_private_modules(folder):
     assert set(texts) == {"skevo"}
 
 
-def test_a_pickled_regressor_has_all_that_a_new_one_has(folder, rows):
+def test_a_pickled_regressor_has_all_that_a_new_one_has(folder):
     model = unpickled(folder, "regressor")
     assert model.get_params().keys() == skevo.SymbolicRegressor().get_params().keys()
     assert model.rivals_[0] == model.formula_
     assert model.formula_.feature_names[0] in repr(model.summary())
+
+
+def test_a_regressor_of_version_1_has_no_rivals_and_no_noise_level():
+    model = unpickled(FOLDERS[0], "regressor")
+    rows = pd.DataFrame([[1.5, -1.0]], columns=model.feature_names_in_)
     deviations = model.predict(rows, return_std=True)[1]
     assert_allclose(deviations, model.formula_.predict(rows, return_std=True)[1])
     with pytest.raises(ValueError, match="fit it again"):  # Its loss does not tell the noise.
         model.predict_interval(rows)
+
+
+@pytest.fixture
+def frame(expected):
+    """With labels, dates and a gap."""
+    return pd.DataFrame(expected["frame"]).astype({"day": "datetime64[us]"})
+
+
+@since_version_2
+def test_every_estimator_reads_a_frame_as_it_did(folder, expected, frame):
+    for name, (method, values) in expected["on_frame"].items():
+        model = unpickled(folder, name)
+        assert model.get_params().keys() == type(model)().get_params().keys()
+        assert_allclose(getattr(model, method)(frame), values)
+
+
+@since_version_2
+def test_levels_holes_and_uncertainty_are_kept(folder, expected, rows, frame):
+    model, stored = unpickled(folder, "template"), expected["template"]
+    assert (model.formula_.levels, str(model.holes_["f"])) == (stored["levels"], stored["hole"])
+    assert_allclose(model.predict(frame, return_std=True)[1], stored["deviations"])
+    assert_allclose(unpickled(folder, "regressor").predict_interval(rows), expected["interval"])
