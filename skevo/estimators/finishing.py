@@ -43,6 +43,10 @@ MOST_RESERVE = 0.45  # of the time left
 GRACE_SECONDS = 0.2
 
 
+def last_steps(rows: Dataset) -> int:
+    return int(np.clip(EVALUATED_ROWS // len(rows), *EVALUATIONS))
+
+
 def seconds_to_reserve(data: Dataset, budget: Budget) -> float:
     needed = LEAST_RESERVE + SECONDS_PER_ROW * len(data)
     return max(0.0, min(needed, MOST_RESERVE * budget.seconds_left))
@@ -90,16 +94,13 @@ class Finisher:
         return entries
 
     def entry(self, candidate: Candidate) -> Entry | None:
-        started, cells = self.budget.elapsed, len(self.data) * candidate.complexity
-        is_affordable = self.seconds_per_cell * cells < self.budget.seconds_left + GRACE_SECONDS
-        rows = self.data if is_affordable or len(self.data) <= SAMPLE_ROWS else self.sample
+        started, rows = self.budget.elapsed, self._affordable_rows(candidate)
         is_guess = bool(candidate.written and candidate.written.is_guess)
         record, is_allowed = self._last_fit(candidate, rows)
         if not (is_allowed or is_guess):
             return None
         record = measured(record, self.data, self.loss, self.noise, rows)
-        if rows is self.data:
-            self.seconds_per_cell = (self.budget.elapsed - started) / cells
+        self._note_pace(started, rows, candidate)
         assert record.loss is not None
         score = candidate.score if is_allowed and record.loss < math.inf else math.inf
         if score == math.inf and not is_guess:
@@ -112,6 +113,17 @@ class Finisher:
             score += self.discrepancy.cost(residuals, candidate.dispersion)
         record = with_expected_loss(record, self.sample, self.loss, self.noise)
         return Entry(record, score, record.loss or 0.0, values, is_guess)
+
+    def _affordable_rows(self, candidate: Candidate) -> Dataset:
+        """All of them, unless a last fit on those would overrun the time."""
+        seconds = self.seconds_per_cell * len(self.data) * candidate.complexity
+        is_affordable = seconds < self.budget.seconds_left + GRACE_SECONDS
+        return self.data if is_affordable or len(self.data) <= SAMPLE_ROWS else self.sample
+
+    def _note_pace(self, started: float, rows: Dataset, candidate: Candidate) -> None:
+        if rows is self.data:
+            cells = len(rows) * candidate.complexity
+            self.seconds_per_cell = (self.budget.elapsed - started) / cells
 
     def _predictions(self, record: Record) -> Floats:
         """On the sample, and then between its rows."""
@@ -130,13 +142,12 @@ class Finisher:
             # The errors left are rounding, which is relative: large rows must not drown small ones.
             sizes = sizes_of(rows.y)
             rows, likelihood = replace(rows, sizes=sizes / sizes.min()), Likelihood()
-        n_evaluations = int(np.clip(EVALUATED_ROWS // len(rows), *EVALUATIONS))
         start, written = _tidied(candidate.formula), candidate.written or self._centred(candidate)
         records = []
         for is_refitted in (True, False):
             compiled = Compiled(None, written.tree) if written else Compiled(start)
             if is_refitted:
-                last_fit(compiled.program, rows, likelihood, n_evaluations)
+                last_fit(compiled.program, rows, likelihood, last_steps(rows))
             fit, weights = Fit(start, compiled, candidate.misfit), compiled.program.weights
             if written:
                 tree = with_values(written.tree, weights.tolist())

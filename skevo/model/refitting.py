@@ -93,7 +93,7 @@ def _measured(
             return replace(record, loss=math.inf)
         record = replace(record, base=mixed.tree, effects=mixed.effects)
     record = with_best_fills(record, data, likelihood, medians(data, columns_of(record.base)))
-    return measured_on_table(record, data, likelihood, Noise(likelihood), mixed)
+    return measured_on_table(record, data, likelihood, Noise(likelihood), mixed, whole)
 
 
 def _held(root: FormulaVertex, bounds: Bounds | None) -> FormulaVertex:

@@ -69,6 +69,7 @@ class Scatter:
             sizes = np.ones(len(data))
             if noise.kind == GROWING:
                 sizes = np.hypot(predictions, noise.floor)
+                sizes = np.where(sizes, sizes, np.abs(data.y))  # A relative loss has no floor.
             elif not noise.likelihood.is_quadratic:  # A quantile is not in the middle of the rows.
                 bias = data.mean(residuals)
             level = root_mean_square(np.sqrt(data.weights) * (residuals - bias) / sizes)

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from skevo.estimators.finishing import GRACE_SECONDS, Entry, Finisher, record_of
+from skevo.estimators.finishing import Entry, Finisher, last_steps, record_of
 from skevo.estimators.monitoring import Monitor
 from skevo.estimators.structured.ranking import Ranking
 from skevo.estimators.structured.scoring import Model, as_fit
 from skevo.expression.vertex import FormulaVertex, weight_values, with_values
 from skevo.fitting.dataset import Dataset
-from skevo.fitting.levels.mixed_model import LAST_TOLERANCE
 from skevo.model.columns.figures import measured_on_table, with_loss_on_new_rows
 from skevo.model.record import Record
 from skevo.search.islands.problem import Problem
@@ -38,14 +37,11 @@ class ModelFinisher(Finisher):
             if isinstance(candidate, Model)
             else self.ranking.constant_model(candidate.formula)
         )
-        record, mixed, proposal = model.record, model.mixed, model.proposal
-        if self.budget.seconds_left > -GRACE_SECONDS:
-            refitted = self.ranking.scorer.fitted(
-                proposal, model.varying, model, self.data, LAST_TOLERANCE
-            )
-            record, mixed = refitted or (record, mixed)
-        record = _described(record, model, self.ranking)
-        record = measured_on_table(record, self.data, self.loss, self.noise, mixed)
+        started, rows, proposal = self.budget.elapsed, self._affordable_rows(model), model.proposal
+        refitted = self.ranking.scorer.refitted(model, rows, last_steps(rows))
+        record = _described(refitted.record, model, self.ranking)
+        record = measured_on_table(record, self.data, self.loss, self.noise, refitted.mixed, rows)
+        self._note_pace(started, rows, model)
         assert record.loss is not None
         is_allowed = record.loss < math.inf and self._is_allowed(record, model)
         score = model.score if is_allowed else math.inf

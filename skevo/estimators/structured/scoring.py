@@ -13,7 +13,7 @@ from skevo.expression.conversion import to_normal_form
 from skevo.expression.vertex import FormulaVertex, columns_of, weight_values, weights_of
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.levels.effects import LevelEffects, Varying, no_effects, pairs_in
-from skevo.fitting.levels.mixed_model import LEAST_MISFIT, MixedFit, fit_mixed
+from skevo.fitting.levels.mixed_model import LAST_TOLERANCE, LEAST_MISFIT, MixedFit, fit_mixed
 from skevo.fitting.levels.screening import ranked_pairs
 from skevo.fitting.reweighting import total_loss
 from skevo.kernels.instructions import Floats
@@ -95,7 +95,9 @@ class ModelScorer:
         self, proposal: Proposal, varying: Varying, start: Model | None = None
     ) -> Model | None:
         """None if it is undefined on a row. The score is infinite if it is refused."""
-        fitted = self.fitted(proposal, varying, start, self.problem.sample, NEGLIGIBLE_NATS)
+        fitted = self._fitted(
+            proposal, varying, start, self.problem.sample, FULL_STEPS, NEGLIGIBLE_NATS
+        )
         if fitted is None:
             return None
         record, mixed = fitted
@@ -128,12 +130,18 @@ class ModelScorer:
             mixed=mixed,
         )
 
-    def fitted(
+    def refitted(self, model: Model, data: Dataset, max_steps: int) -> Model:
+        """With its weights fitted closely to these rows, if it is defined on them."""
+        fitted = self._fitted(model.proposal, model.varying, model, data, max_steps, LAST_TOLERANCE)
+        return replace(model, record=fitted[0], mixed=fitted[1]) if fitted else model
+
+    def _fitted(
         self,
         proposal: Proposal,
         varying: Varying,
         start: Model | None,
         data: Dataset,
+        max_steps: int,
         tolerance: float,
     ) -> tuple[Record, MixedFit | None] | None:
         """To the rows that have all of its columns, so that gaps cannot bias its weights."""
@@ -146,7 +154,7 @@ class ModelScorer:
         mixed, record = None, Record(tree, self.structure.names, encodings=self.structure.encodings)
         if varying:
             effects = self._effects(varying, start)
-            mixed = fit_mixed(tree, effects, rows, likelihood, FULL_STEPS, tolerance)
+            mixed = fit_mixed(tree, effects, rows, likelihood, max_steps, tolerance)
             n_values = len(rows) * (len(weights_of(tree)) + _n_crossed(effects))
             self.counter.work += work.PER_CALL * CALLS_PER_MIXED_FIT
             self.counter.work += work.PER_NUMPY_VALUE * VALUES_PER_MIXED_FIT * n_values
@@ -156,7 +164,7 @@ class ModelScorer:
         else:
             share = NEGLIGIBLE_ROWS * tolerance / rows.n_measurements
             objective = Objective(rows, likelihood, self.counter)
-            fit = objective.fit_as_written(tree, proposal.written.positive, FULL_STEPS, share)
+            fit = objective.fit_as_written(tree, proposal.written.positive, max_steps, share)
             if not (fit and fit.tree):
                 return None
             record = replace(record, base=fit.tree)

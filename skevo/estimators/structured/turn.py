@@ -7,7 +7,6 @@ import numpy as np
 from skevo.estimators.sampling import Sampler, sample_of
 from skevo.estimators.structured.ranking import Ranking
 from skevo.estimators.structured.redundancy import open_skeleton
-from skevo.estimators.structured.scoring import NEGLIGIBLE_NATS
 from skevo.expression.skeleton import holes_in
 from skevo.expression.vertex import index_of
 from skevo.fitting.dataset import Dataset, Indexes
@@ -19,6 +18,9 @@ from skevo.model.columns.gaps import filled, whole_rows
 from skevo.model.inputs import default_names
 from skevo.search.constraints.check import Constraints
 from skevo.search.islands.problem import SAMPLE_ROWS
+from skevo.search.objective import SHORT_STEPS
+
+ROWS_PER_LEVEL = 32  # enough to tell its deviations
 
 
 class Turn:
@@ -52,12 +54,10 @@ class Turn:
     def _at_the_typical_level(self, data: Dataset) -> tuple[Dataset, Noise]:
         ranking, champion, noise = self.ranking, self.ranking.champion, self.ranking.complete.noise
         record, scorer = champion.record, ranking.scorer
-        if record.effects and len(ranking.data) > SAMPLE_ROWS:  # The sample may lack some levels.
-            rows = ranking.noisy(ranking.data)
-            refitted = scorer.fitted(
-                champion.proposal, champion.varying, champion, rows, NEGLIGIBLE_NATS
-            )
-            record = refitted[0] if refitted else record
+        n_rows = ROWS_PER_LEVEL * max((len(each.deviations) for each in record.effects), default=0)
+        if min(n_rows, len(ranking.data)) > SAMPLE_ROWS:  # The sample may lack some levels.
+            rows = ranking.noisy(ranking.data[:n_rows])
+            record = scorer.refitted(champion, rows, SHORT_STEPS).record
         data = replace(data, X=filled(data.X, scorer.medians))
         if not record.effects:
             return data, noise

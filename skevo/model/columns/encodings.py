@@ -1,5 +1,6 @@
 """How labels, dates and durations become the float64 columns that formulas work on."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,9 +33,11 @@ class Levels:
     @classmethod
     def of(cls, column: Column) -> "Levels":
         """Labels that are all different name the rows, and say nothing about a new one."""
-        present = [as_label(each) for each in column.values if _is_present(each)]
-        labels = sorted(set(present), key=lambda each: (isinstance(each, str), each))
-        return cls(tuple(labels) if len(labels) < len(present) else ())
+        counts = {
+            each: n for each, n in Counter(column.values.tolist()).items() if _is_present(each)
+        }
+        labels = sorted({*map(as_label, counts)}, key=lambda each: (isinstance(each, str), each))
+        return cls(tuple(labels) if len(labels) < sum(counts.values()) else ())
 
     def numbers(self, column: Column) -> tuple[Floats, list[Label]]:
         """With the labels that are none of these levels."""

@@ -29,11 +29,16 @@ def with_best_fills(
 
 
 def measured_on_table(
-    record: Record, data: Dataset, loss: Likelihood, noise: Noise, mixed: MixedFit | None
+    record: Record,
+    data: Dataset,
+    loss: Likelihood,
+    noise: Noise,
+    mixed: MixedFit | None,
+    fitted: Dataset,
 ) -> Record:
-    """The loss is on all rows, and the covariance from those that the weights were fitted to."""
-    plain, rows = plain_pair(record, data)
-    plain = measured(plain, rows, loss, noise, rows[whole_rows(data.X, columns_of(record.base))])
+    """The loss is on `data`, and the covariance from the whole ones among the `fitted` rows."""
+    _, whole = plain_pair(record, fitted[whole_rows(fitted.X, columns_of(record.base))])
+    plain = measured(*plain_pair(record, data), loss, noise, whole)
     factor = plain.covariance_factor
     if mixed and np.isfinite(np.asarray(factor)).all():
         factor = mixed.covariance_factor

@@ -7,6 +7,7 @@ each column's kind is looked at first.
 import datetime
 from enum import StrEnum
 from numbers import Real
+from types import NoneType
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -94,6 +95,8 @@ def _of_array(values: NDArray[Any]) -> Column:
     if values.dtype != object:
         kinds = {"M": Kind.DATES, "m": Kind.DURATIONS}
         return Column(kinds.get(values.dtype.kind, Kind.NUMBERS), values)
+    if set(map(type, values)) - {NoneType} == {str}:  # as labels usually are
+        return Column(Kind.TEXT, values)
     values = np.fromiter((None if _is_missing(each) else each for each in values), object)
     kinds_present = {_kind_of(each) for each in values if each is not None} or {Kind.NUMBERS}
     if len(kinds_present) > 1:
@@ -108,9 +111,11 @@ def _of_array(values: NDArray[Any]) -> Column:
 
 
 def _is_missing(value: Any) -> bool:
-    # NaN and NaT differ from themselves, and pandas' NA gives NA for any comparison.
-    differs = value != value
-    return value is None or differs is True or differs is np.True_ or differs is value is not False
+    """NaN and NaT differ from themselves, and pandas' NA is no truth value."""
+    is_itself = value == value
+    return value is None or (
+        np.ndim(is_itself) == 0 and is_itself is not True and is_itself is not np.True_
+    )
 
 
 def _kind_of(value: Any) -> Kind:
