@@ -288,7 +288,7 @@ class BaseSymbolicEstimator(BaseEstimator, ABC):
         units = Units.parse(stated, self.target_units, names)
         target_range = sample.y.min(), sample.y.max()
         return Constraints.over(
-            data.X, sample.X, target_range, space, units, self.monotonic_cst, names
+            data.X, sample.X, target_range, space, units, self.monotonic_cst, names, sample.y
         )
 
     def _check_running_parameters(self) -> None:

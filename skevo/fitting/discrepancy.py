@@ -16,9 +16,8 @@ from skevo.kernels.instructions import Floats
 
 TINY_MISFIT = 1e-4
 INDEPENDENT_ROWS = 20
-SMOOTH_SHARE = (
-    0.8  # of the rows whose residual has their nearest neighbour's sign; noise gives half
-)
+# Under noise, half of the residuals have their nearest neighbour's sign, give or take 0.6/sqrt(n).
+SMOOTH_SHARE, SMOOTH_EXCESS = 0.8, 4.0
 
 
 class Discrepancy:
@@ -32,7 +31,8 @@ class Discrepancy:
         if misfit >= TINY_MISFIT or n_dependent <= 0 or len(self.data) < 2:
             return 0.0
         signs = np.sign(residuals)
-        is_smooth = np.mean(signs * signs[self._neighbours] > 0) > SMOOTH_SHARE
+        least = min(SMOOTH_SHARE, 0.5 + SMOOTH_EXCESS / math.sqrt(len(signs)))
+        is_smooth = np.mean(signs * signs[self._neighbours] > 0) > least
         return n_dependent * math.log(TINY_MISFIT / misfit) / 2 if is_smooth else 0.0
 
     @cached_property

@@ -133,7 +133,8 @@ class Section:
         own, moved = formula.evaluate(inputs[kept]), formula.evaluate(held_at(x, codes))
         stretch = _noise_ratio(scatter, own, moved)
         residuals = (measured - own) * stretch
-        adjusted = np.where(own == moved, measured, moved + residuals)
+        is_moved = columns_of(formula.base) - {column} or len(formula.record.effects) > 1
+        adjusted = moved + residuals if is_moved else measured
         others = set().union(*(columns_of(each.base) for each in (formula, *probable))) - {column}
         return cls(
             formula,

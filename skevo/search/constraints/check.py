@@ -60,10 +60,11 @@ class Constraints:
         units: Units | None,
         monotonic_cst: Any,
         names: Sequence[str],
+        targets: Floats | None = None,
     ) -> "Constraints":
         """With the checks of shape, over the box that holds all rows."""
         box = Box.around(X, sample)
-        probes = Probes(sample, target_range, box)
+        probes = Probes(sample, target_range, box, targets)
         return cls(space, units, Monotonic.parse(monotonic_cst, names, box), probes)
 
     def allows(self, fit: Fit, n_rows: float) -> bool:

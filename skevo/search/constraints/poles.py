@@ -60,6 +60,7 @@ class _PoleSearch:
         self.rows, self.misfit, self.code = region.box.rows, fit.misfit, region.program.code
         self.on_rows, self.rng = region.values(self.rows), np.random.default_rng(0)
         seen = self.on_rows[-1] if is_linked else np.r_[self.on_rows[-1], probes.target_range]
+        self.targets = None if is_linked else probes.targets
         self.middle = (np.nanmax(seen) + np.nanmin(seen)) / 2
         self.reach = (np.nanmax(seen) - np.nanmin(seen)) * (0.5 + TAME_OVERSHOOT)
         opcodes, a, b, _ = self.code.T
@@ -123,9 +124,12 @@ class _PoleSearch:
         # The very nearest row is left out, as a pole can be put beside any outlier.
         others = np.argsort(distances)[1:]
         (near, far), spread = np.split(others, [len(others) // 2]), predictions[others].std()
-        effects = self._effects(self.on_rows)[divisor, near]
+        signed = self._effects(self.on_rows)[divisor, near]
+        effects = np.abs(signed)
         noise = predictions.std() * np.sqrt(np.divide(self.misfit, 1 - self.misfit))
         is_law = doubt(self.misfit) < 1
+        if self._rows_deny(near, signed, noise):
+            return False
         # The rows at a law's pole inflate the variance that the misfit is a share of.
         least = CLEAR_RISE * (min(noise, spread) if is_law else noise)
         if spikes_between_rows is not None and self.misfit > EXACT_MISFIT:
@@ -136,11 +140,18 @@ class _PoleSearch:
         # Under a mere trend, many slight rises show a useful term, and only a steep one a pole.
         return bool((np.linalg.norm(rises) if is_law else rises.max(initial=0)) > least)
 
+    def _rows_deny(self, rows: NDArray[np.intp], effects: Floats, noise: float) -> bool:
+        """Whether the climb on these rows is the formula's error, and not in their measurements."""
+        if self.targets is None or not (size := np.linalg.norm(effects)):
+            return False
+        along = abs((self.targets - self.on_rows[-1])[rows] @ effects) / size
+        return bool(along > max(CLEAR_RISE * noise, size / CLEAR_RISE))
+
     def _tail(self, divisor: int, spikes: Floats, distances: Floats) -> Floats:
         """What is left of the spikes at these distances, if they fall as they begin to."""
         values = self.region.values(spikes[-FOLLOWED:])
         heights, gaps = np.abs(values[-1] - self.middle), self._gaps(values)[divisor]
-        orders = np.fmin(self._effects(values)[divisor] / heights, 1)
+        orders = np.fmin(np.abs(self._effects(values)[divisor]) / heights, 1)
         return np.median(orders * heights * (gaps / distances[:, None]) ** orders, axis=1)
 
     def _by_cause(self, spikes: Floats) -> dict[int, Floats]:
@@ -157,9 +168,9 @@ class _PoleSearch:
         return np.abs(np.vstack([values[self.divisors], 1 / values[self.growing]]))
 
     def _effects(self, values: Floats) -> Floats:
-        """The size of the result's derivative by the logarithm of each divisor."""
+        """The result's derivative by the logarithm of each divisor."""
         slopes = self.region.program.differentiate(values, np.ones(values.shape[1]))[0]
-        return np.abs(values * slopes)[np.r_[self.divisors, self.growing]]
+        return (values * slopes)[np.r_[self.divisors, self.growing]]
 
     def _axes(self) -> list[int]:
         """The columns that decide whether the formula is finite."""

@@ -65,9 +65,14 @@ def quantiles(ordered: Floats, shares: Floats) -> Floats:
 
 
 class Probes:
-    """The first `n_inside` points lie within the columns' ranges; the rest reach beyond."""
+    """The first `n_inside` points lie within the columns' ranges; the rest reach beyond.
 
-    def __init__(self, X: Floats, target_range: tuple[float, float], box: Box) -> None:
+    `targets`, if known, are the measured values on the rows of the box.
+    """
+
+    def __init__(
+        self, X: Floats, target_range: tuple[float, float], box: Box, targets: Floats | None = None
+    ) -> None:
         rng, n_inputs = np.random.default_rng(0), X.shape[1]
 
         def rows() -> Floats:
@@ -83,4 +88,4 @@ class Probes:
         inside = np.clip(np.vstack([blends, jittered]), box.low, box.high)
         self.columns = Columns.of(np.asfortranarray(np.vstack([inside, beyond])))
         self.n_inside = len(inside)
-        self.target_range, self.box = target_range, box
+        self.target_range, self.box, self.targets = target_range, box, targets

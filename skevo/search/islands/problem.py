@@ -73,6 +73,7 @@ class Problem:
             corpus_frequencies(self.options.corpus_counts),
             constraints.space.n_inputs,
             constraints.units,
+            self.sample.n_measurements,
         )
 
     def scorer(self, counter: WorkCounter | None = None) -> Scorer:

@@ -196,7 +196,11 @@ def corpus_frequencies(path: Path | None = None) -> Frequencies:
 class Prior:
     """The prior over formulas in some number of columns, perhaps with units."""
 
-    def __init__(self, frequencies: Frequencies, n_inputs: int, units: Units | None) -> None:
+    def __init__(
+        self, frequencies: Frequencies, n_inputs: int, units: Units | None, n_rows: float = math.inf
+    ) -> None:
+        # With fewer rows than columns, near equals are so many more chances to fit by luck.
+        self.waived = NEAR_EQUALS if WIDE <= n_inputs < n_rows else 0.0
         self.frequencies, self.n_inputs, self.units = frequencies, n_inputs, units
         self._known: dict[str, float] = {}
 
@@ -226,8 +230,7 @@ class Prior:
             saved = math.log(len(derivation.columns) or 1) + IMPLIED_POWER
             cost -= saved * len(implied_powers(formula, self.units))
         cost += derivation.nats + PER_COMPLEXITY * formula.complexity
-        if self.n_inputs >= WIDE:
-            cost -= NEAR_EQUALS * max(0, cost - 2 * (NO_RELATION + math.log(self.n_inputs)))
+        cost -= self.waived * max(0, cost - 2 * (NO_RELATION + math.log(self.n_inputs)))
         return cost
 
 

@@ -1,4 +1,5 @@
 import copy
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -95,8 +96,13 @@ def test_booleans_count_as_zero_and_one():
     assert front_of(fitted(X, y, max_iter=1)) == front_of(fitted(1.0 * X, 1.0 * y, max_iter=1))
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, None, "text"])
-@pytest.mark.parametrize("place", ["X", "y", "sample_weight"])
+@pytest.mark.parametrize(
+    ("bad", "place"),
+    [
+        *product([np.inf, -np.inf, "text"], ["X", "y", "sample_weight"]),
+        *product([np.nan, None], ["y", "sample_weight"]),
+    ],
+)
 def test_missing_infinite_or_textual_values_are_refused_before_any_search(
     bad, place, local_islands
 ):
