@@ -106,6 +106,8 @@ class IslandSearch:
                 is_growing |= self._gather(result) and plan.refines
                 if self.is_stopped:
                     return StopReason.CALLBACK
+                if plan.is_strict and plan is not plans[-1]:
+                    continue  # Workers have run them all, and a later one may have done better.
                 objective = leaderboard.scorer.objective
                 if reason := self.effort.stop_reason(leaderboard.champion, objective, budget):
                     if reason == StopReason.MAX_ITER or not self._grow_sample():
@@ -124,7 +126,9 @@ class IslandSearch:
     ) -> None:
         """If the target is a sum of parts, give them half of what is left, in searches apart."""
         leaderboard, counter, effort = self.leaderboard, WorkCounter(), self.effort
-        parts, formulas = new_parts(leaderboard, self._partitions_tried, counter), []
+        parts = new_parts(leaderboard, self._partitions_tried, counter)
+        formulas: list[Sum] = []
+        width = (self._n_islands(budget, effective_n_jobs(n_jobs)) or USUAL_ISLANDS) / USUAL_ISLANDS
         effort.work += counter.work
         for part in parts:
             n_shares = 2 * (len(parts) - len(formulas))
@@ -134,7 +138,7 @@ class IslandSearch:
                 return
             own = Leaderboard(next_problem(parts, formulas, leaderboard.problem), [], [])
             search = IslandSearch(own, self.rng.getrandbits(63))
-            search.effort = Effort(effort.work_to_share(budget) / n_shares, part.accuracy)
+            search.effort = Effort(effort.work_to_share(budget, width) / n_shares, part.accuracy)
             share = Budget(n_generations, seconds if seconds < math.inf else None)
             search.run(share, 0, n_jobs, lambda n: observer(effort.n_generations + n))
             self.is_stopped = search.is_stopped

@@ -34,10 +34,10 @@ class Effort:
         if is_progress:
             self.work_at_progress, self.idle = self.work_at_progress + self.idle, 0.0
 
-    def work_to_share(self, budget: Budget) -> float:
-        """What is left for smaller searches; under a user's own limit, a default fit's work."""
+    def work_to_share(self, budget: Budget, width: float) -> float:
+        """What is left for smaller searches; under a user's limit, `width` times a default fit's."""
         if self._is_unlimited(budget):
-            return DEFAULT_WORK
+            return DEFAULT_WORK * max(width, 1)
         return max((self.most_work or DEFAULT_WORK) - self.work, LEAST_PATIENCE)
 
     def _is_unlimited(self, budget: Budget) -> bool:

@@ -128,7 +128,7 @@ def atoms(make: Families, known: TermSet) -> TermSet:
         is_replaced[column] = rng.integers(2)  # Otherwise the column also stays as it is.
         wrapped.append(applied(operator, make.plain[column : column + 1]))
     if len(known) and rng.integers(3) == 0:
-        wrapped = [known.at_most(rng.integers(1, 3), rng)]
+        wrapped = [known.at_most(int(rng.integers(1, 3)), rng)]
         is_inverted &= bool(rng.integers(2))
     inverses = powers(make.plain[is_inverted & ~is_replaced], -1)
     return joined(make.plain[~is_inverted & ~is_replaced], inverses, *wrapped)
