@@ -35,7 +35,7 @@ class Effort:
             self.work_at_progress, self.idle = self.work_at_progress + self.idle, 0.0
 
     def work_to_share(self, budget: Budget, width: float) -> float:
-        """What is left for smaller searches; under a user's limit, `width` times a default fit's."""
+        """What is left for smaller searches; under a user's limit, `width` default fits' work."""
         if self._is_unlimited(budget):
             return DEFAULT_WORK * max(width, 1)
         return max((self.most_work or DEFAULT_WORK) - self.work, LEAST_PATIENCE)
