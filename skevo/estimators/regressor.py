@@ -41,7 +41,7 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
         The operators to build with; a mapping also gives each one's relative probability. The
         names are add, sub, mul, div, pow, sqrt, exp, log, abs, sin, cos, tanh, arctan, arcsin,
         sinc, gauss, min, max and where. The default is add, sub, mul, div, pow, sqrt, exp, log,
-        sin, cos, tanh and arcsin.
+        abs, sin, cos, tanh and arcsin.
     constants : sequence of float, optional
         The pool of exact numbers that weights may become, with small multiples. It must hold 0, 1,
         2 and -1. The default adds 3, sqrt(2), e and pi.
@@ -102,8 +102,12 @@ class SymbolicRegressor(RegressorMixin, BaseSymbolicEstimator):
     callback : callable, optional
         Called with a `SearchState` after each generation; a true answer stops the search. So that
         it can, the search then stays in this process, whatever `n_jobs` is.
+    n_islands : int, optional
+        Islands in each round, all with equal work. By default four; under `max_time`, at least four
+        and the same number for each worker.
     n_jobs : int, optional
-        Processes for the islands, as in joblib; up to four help. The result does not depend on it.
+        Processes for the islands, as in joblib; up to `n_islands` help. Without `max_time`, the
+        result does not depend on it.
     random_state : int, numpy.random.RandomState or numpy.random.Generator, optional
         An integer makes the result repeatable.
     verbose : int, default=0

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.stats import binom
 
 from skevo.expression.compiling import assemble
 from skevo.expression.vertex import FormulaVertex, weights_of
@@ -27,6 +29,7 @@ LEAST_FLOOR = 0.15  # a quantile of the predictions' sizes; one row of zeros mus
 MOST_BIAS = 4.0  # about the 95th percentile of chi-square with one degree of freedom
 OUTLIER_DEVIATIONS = 5.0
 LEAST_INLIERS = 0.7
+MOST_TESTED, CHANCE = 128, 1e-4  # outliers; a false alarm would let them bend the fit
 SETTLED_DISPERSION = 0.1  # A smaller relative change is not worth scoring all formulas afresh.
 
 
@@ -117,6 +120,26 @@ def floors(predictions: Floats) -> list[float]:
 def with_growing_noise(data: Dataset, predictions: Floats, floor: float) -> Dataset:
     predictions = np.where(np.isnan(predictions), data.y, predictions)
     return replace(data, sizes=np.hypot(predictions / floor, 1.0))
+
+
+def unexplained_share(data: Dataset, tree: FormulaVertex) -> float:
+    """1 - R2."""
+    residuals = np.sqrt(data.weights) * (data.y - assemble(tree).evaluate(data.columns))
+    return (root_mean_square(residuals) / Likelihood().spread(data)) ** 2
+
+
+def are_outliers_isolated(data: Dataset, tree: FormulaVertex) -> bool:
+    """Gross errors strike rows by chance. Where they come together, they are a feature of y."""
+    sizes = np.abs(data.y - assemble(tree).evaluate(data.columns))
+    is_gross = sizes > OUTLIER_DEVIATIONS * robust_deviation(sizes)
+    rows = np.flatnonzero(is_gross)[:MOST_TESTED]
+    spans = np.ptp(data.X, axis=0)
+    X = data.X / np.where(spans, spans, 1)
+    distances = cdist(X[rows], X)
+    distances[np.arange(len(rows)), rows] = np.inf
+    n_paired = int(is_gross[distances.argmin(axis=1)].sum())
+    # A pair of neighbours counts twice.
+    return bool(binom.sf(n_paired // 2 - 1, len(rows) // 2, is_gross.mean()) > CHANCE)
 
 
 def agrees_with_least_squares(data: Dataset, tree: FormulaVertex) -> bool:

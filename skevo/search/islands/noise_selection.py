@@ -7,12 +7,22 @@ from dataclasses import replace
 from skevo.expression.vertex import FormulaVertex
 from skevo.fitting.dataset import Dataset
 from skevo.fitting.likelihoods import Likelihood
-from skevo.fitting.noise import CONSTANT, PRIORS, Noise, agrees_with_least_squares
+from skevo.fitting.noise import (
+    CONSTANT,
+    HEAVY_TAILED,
+    PRIORS,
+    Noise,
+    agrees_with_least_squares,
+    are_outliers_isolated,
+    unexplained_share,
+)
 from skevo.search.islands.problem import Problem
 from skevo.search.scoring.scorer import Candidate, Scorer
 from skevo.search.work import WorkCounter
 
 MOST_PILOTS = 4  # formulas that each model is tried with
+# Of y's variance, that least squares explains. A model that gives up more calls the signal noise.
+MOST_FORGONE = 0.25
 
 
 def likeliest_noise(problem: Problem, ranked: Sequence[Candidate], counter: WorkCounter) -> Noise:
@@ -21,11 +31,12 @@ def likeliest_noise(problem: Problem, ranked: Sequence[Candidate], counter: Work
     if ranked[0].is_exact:
         return plain.noise
     scorer, trials = plain.scorer(counter), [(math.inf, plain.noise)]
-    for candidate in _pilots(ranked):
-        if found := scorer.score(candidate.model):
-            trials.append((found.score - math.log(PRIORS[CONSTANT]), plain.noise))
-            for estimate in (Noise.growing, Noise.heavy_tailed):
-                trials += _trial(plain, estimate, found, scorer)
+    pilots = [found for each in _pilots(ranked) if (found := scorer.score(each.model))]
+    for found in pilots:
+        trials.append((found.score - math.log(PRIORS[CONSTANT]), plain.noise))
+        limit = min(pilots, key=lambda each: each.score).dispersion + MOST_FORGONE
+        for estimate in (Noise.growing, Noise.heavy_tailed):
+            trials += _trial(plain, estimate, found, scorer, limit)
     return min(trials, key=lambda trial: trial[0])[1]
 
 
@@ -43,6 +54,7 @@ def _trial(
     estimate: Callable[[Dataset, FormulaVertex], Noise],
     pilot: Candidate,
     scorer: Scorer,
+    most_unexplained: float,
 ) -> Iterator[tuple[float, Noise]]:
     for _ in range(2):  # The noise and the pilot each improve the other.
         noise = estimate(problem.sample, scorer.tree_of(pilot))
@@ -50,5 +62,10 @@ def _trial(
         if not (refitted := scorer.score(pilot.model)):
             return
         pilot = refitted
-    if agrees_with_least_squares(problem.sample, scorer.tree_of(pilot)):
+    sample, tree = problem.sample, scorer.tree_of(pilot)
+    if (
+        unexplained_share(sample, tree) <= most_unexplained
+        and agrees_with_least_squares(sample, tree)
+        and (noise.kind != HEAVY_TAILED or are_outliers_isolated(sample, tree))
+    ):
         yield pilot.score - math.log(PRIORS[noise.kind]), noise

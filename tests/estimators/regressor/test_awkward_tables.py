@@ -66,3 +66,9 @@ def test_a_population_whose_start_is_undefined_evolves_all_the_same():
     population = FormulaPopulation(my_func=["log", "add"], random_state=0)
     population.start_popul_func(3, "log(x0)").runfit(-a, a, iter=3)
     assert np.isfinite(population.predict(-a)).all()
+
+
+def test_a_law_that_is_near_zero_on_most_rows_is_not_taken_for_noise():
+    rows = np.random.default_rng(0).uniform(-5, 5, (500, 2))
+    y = np.exp(-np.sum(rows**2, axis=1)) * np.sin(rows @ [2, 1])
+    assert fit(rows, y).score(rows, y) > 0.3
