@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.stats import binom
 
@@ -170,10 +171,12 @@ def with_dispersion(data: Dataset, noise: Noise, pilot: FormulaVertex) -> Noise:
     return noise if is_settled else replace(noise, likelihood=revised)
 
 
-def without_outliers(data: Dataset, noise: Noise, pilot: FormulaVertex) -> tuple[Dataset, Noise]:
-    """The rows that are no gross errors by the pilot's account, and the loss adapted to it."""
+def without_outliers(
+    data: Dataset, noise: Noise, pilot: FormulaVertex, kept: NDArray[np.bool_] | bool = False
+) -> tuple[Dataset, Noise]:
+    """The rows that are `kept`, or no gross errors by the pilot; and the loss adapted to it."""
     sizes = np.nan_to_num(
         np.abs(data.y - assemble(pilot).evaluate(data.columns)), nan=np.finfo(float).max
     )
     limit = max(OUTLIER_DEVIATIONS * robust_deviation(sizes), np.quantile(sizes, LEAST_INLIERS))
-    return data[sizes <= limit], replace(noise, likelihood=noise.likelihood.adapted(sizes))
+    return data[(sizes <= limit) | kept], replace(noise, likelihood=noise.likelihood.adapted(sizes))

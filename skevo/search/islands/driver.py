@@ -184,6 +184,9 @@ class IslandSearch:
     def _grow_sample(self) -> bool:
         """If the champion misses rows of the table, take them in and score everything afresh."""
         old = self.leaderboard
+        if old.takes_back_rows():
+            self._note_champion()
+            return True
         if not (problem := self.check_rows(old)):
             return False
         guesses = [each.written for each in old.guesses if each.written]

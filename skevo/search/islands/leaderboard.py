@@ -7,6 +7,9 @@ from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 
+import numpy as np
+
+from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_normal_form
 from skevo.expression.editing import inputs_of
 from skevo.expression.normal_form import Sum, is_number
@@ -36,6 +39,7 @@ class Leaderboard:
         self.whole, self.counter, self._incumbents = problem, WorkCounter(), list(formulas)
         self._curves_tried: set[tuple[int, ...]] = set()
         self._pilot: Candidate | None = None
+        self._kept = np.zeros(len(problem.sample), bool)  # rows that cannot be set aside
         self._score_afresh(problem, guesses, ())
         # A guess also competes in normal form, where its numbers may be snapped.
         self._add_settled([*formulas, *(each.formula for each in self.guesses)])
@@ -52,6 +56,18 @@ class Leaderboard:
         if self.problem.noise.kind != before:  # Other starts may now be the best.
             self._add_curves(choices, is_late)
             self._revise_noise(is_late)
+
+    def takes_back_rows(self) -> bool:
+        """A formula must be defined on outliers too: take back those where the champion is not."""
+        is_trimmed = len(self.problem.sample) < len(self.whole.sample)
+        if not (is_trimmed and (pilot := self.scorer.score(self.champion.model))):
+            return False
+        values = assemble(self.scorer.tree_of(pilot)).evaluate(self.whole.sample.columns)
+        if not (undefined := np.isnan(values) & ~self._kept).any():
+            return False
+        self._kept = self._kept | undefined
+        self._revise_noise(bool)
+        return True
 
     def candidates(self) -> list[Candidate]:
         """All that may appear on the front or among the rivals, beside the guesses."""
@@ -85,7 +101,7 @@ class Leaderboard:
         if whole.noise.likelihood.expects_outliers:
             if pilot := self.scorer.score(self.champion.model):
                 sample, noise = without_outliers(
-                    whole.sample, whole.noise, self.scorer.tree_of(pilot)
+                    whole.sample, whole.noise, self.scorer.tree_of(pilot), self._kept
                 )
                 problem = replace(problem, sample=sample, noise=noise)
         elif isinstance(problem.noise.likelihood, Positive):
@@ -144,7 +160,7 @@ class Leaderboard:
             problem.noise.likelihood,
         )
         objective, added = self.scorer.objective, []
-        most_weights = min(objective.n_points, objective.n_measurements - 1)
+        most_weights = min(objective.n_points, max(objective.n_measurements - 1, 2))
         curves = (standard_curves(each, space.n_inputs, problem.origins) for each in choices)
         for curve in chain.from_iterable(curves):
             if is_late():

@@ -72,3 +72,14 @@ def test_a_law_that_is_near_zero_on_most_rows_is_not_taken_for_noise():
     rows = np.random.default_rng(0).uniform(-5, 5, (500, 2))
     y = np.exp(-np.sum(rows**2, axis=1)) * np.sin(rows @ [2, 1])
     assert fit(rows, y).score(rows, y) > 0.3
+
+
+def test_a_row_that_a_robust_loss_sets_aside_must_still_be_defined():
+    x = np.linspace(1, 5, 200)[:, None]
+    model = fit(np.r_[[[0.0]], x], np.r_[3, 3 / x[:, 0]], loss="huber")
+    assert model.score(x, 3 / x[:, 0]) > 0.99
+
+
+def test_a_switch_that_decides_y_is_used():
+    switch = np.arange(40)[:, None] % 2
+    assert str(fit(switch, 3 + 2 * switch[:, 0]).formula_) == "3 + 2*x0"
