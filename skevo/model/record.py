@@ -206,8 +206,8 @@ def _load_record(document: dict[str, Any]) -> Record:
     encodings = _load_encodings(document["encodings"], len(names))
     effects = tuple(_load_effects(each, k, len(names), encodings) for each in document["levels"])
     fills = {
-        _index(column, len(names)): Fill(_finite(value), int(n_rows))
-        for column, value, n_rows in document["fills"]
+        _index(column, len(names)): Fill(_finite(value), int(n_rows), _finite(low), _finite(high))
+        for column, value, n_rows, low, high in document["fills"]
     }
     holes, vertices_left = {}, MOST_COMPLEXITY
     for hole, arguments, tree in document["holes"]:

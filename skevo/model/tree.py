@@ -36,6 +36,7 @@ from skevo.model import record as storage
 from skevo.model.columns import by_level
 from skevo.model.columns.by_level import ByLevel
 from skevo.model.columns.encodings import Encodings, Levels, levels_in
+from skevo.model.columns.gaps import spread_by_gaps
 from skevo.model.columns.parts import hole_of
 from skevo.model.inputs import checked_inputs, checked_pair, learnt_encodings
 from skevo.model.record import Record
@@ -237,12 +238,13 @@ class FormulaTree:
         :meta private:
         """
         factor, effects = self._covariance_factor, self._record.effects
+        of_gaps = spread_by_gaps(self.evaluate, X, self._record.fills)
         X = by_level.plain_rows(self._record, X)
         deviations = np.full(len(X), np.inf)
         if np.isfinite(factor).all():
             for rows, jacobian in jacobian_blocks(self._program, X, np.ones(len(X))):
                 deviations[rows] = spread_by_errors(jacobian, X[rows], factor, effects)
-        return np.where(np.isnan(predictions), np.nan, deviations)
+        return np.where(np.isnan(predictions), np.nan, np.hypot(deviations, of_gaps))
 
     def fit(
         self,

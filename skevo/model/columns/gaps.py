@@ -1,6 +1,6 @@
 """Gaps: a formula is fitted to the rows that have its columns, and then each gap gets a value."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,15 +14,18 @@ from skevo.kernels.instructions import Floats
 from skevo.kernels.program import Columns, Program
 
 SHARES = np.linspace(0.05, 0.95, 19)  # the quantiles that may stand in for a gap
+USUAL = np.array([0.5, 0.16, 0.84])  # the median, and a normal deviation to either side
 QUANTILE_ROWS = 4096
 LEAST_GAPS = 5  # Fewer say little about their typical value, and get the median.
 
 
 class Fill(NamedTuple):
-    """What stands in for a column's missing values, and how many training rows had none."""
+    """What stands in for a column's gaps, how many training rows had one, and its usual range."""
 
     value: float
     n_rows: int
+    low: float
+    high: float
 
 
 Fills = Mapping[int, Fill]
@@ -38,8 +41,8 @@ def medians(data: Dataset, columns: Collection[int]) -> dict[int, Fill]:
     for column in sorted(columns):
         values = data.X[:, column]
         is_present = ~np.isnan(values)
-        middle = _quantiles(values, data, np.array([0.5]))[0] if is_present.any() else 0.0
-        fills[column] = Fill(middle, round(data.counts[~is_present].sum()))
+        middle, low, high = _quantiles(values, data, USUAL) if is_present.any() else [0.0] * 3
+        fills[column] = Fill(middle, round(data.counts[~is_present].sum()), low, high)
     return fills
 
 
@@ -57,6 +60,19 @@ def without_gaps(data: Dataset) -> Dataset:
     """With medians in them; `data` itself if it has none."""
     columns = np.flatnonzero(np.isnan(data.X.min(axis=0))).tolist()
     return replace(data, X=filled(data.X, medians(data, columns))) if columns else data
+
+
+def spread_by_gaps(evaluate: Callable[[Floats], Floats], X: Floats, fills: Fills) -> Floats:
+    """How far each row's value could be off for its gaps, were those in their usual ranges."""
+    spreads = np.zeros(len(X))
+    for column, fill in fills.items():
+        if len(rows := np.flatnonzero(np.isnan(X[:, column]))):
+            own, ends = X[rows], []
+            for value in (fill.low, fill.high):
+                own[:, column] = value
+                ends.append(evaluate(own))
+            spreads[rows] = np.hypot(spreads[rows], np.nan_to_num(ends[1] - ends[0]) / 2)
+    return spreads
 
 
 def best_fills(program: Program, data: Dataset, likelihood: Likelihood, start: Fills) -> Fills:

@@ -47,7 +47,7 @@ def column_notes(formula: FormulaTree, markup: Text) -> Iterator[str]:
     record, names, sentences = formula.record, formula.feature_names, []
     for name, scale in formula.time_scales.items():
         sentences.append(markup.words(f"{name} counts {scale}."))
-    for column, (value, n_rows) in record.fills.items():
+    for column, (value, n_rows, _, _) in record.fills.items():
         if n_rows:
             rows = f"{n_rows:,} measurement{'s' * (n_rows > 1)}"
             sentences.append(

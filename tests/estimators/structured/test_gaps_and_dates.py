@@ -41,6 +41,12 @@ def test_a_gap_at_prediction_alone_gets_the_median():
     )
 
 
+def test_an_interval_allows_for_a_gap():
+    noisy = y + rng.normal(0, 0.1, len(y))
+    lower, upper = fitted(X, noisy).predict_interval(X.assign(v=np.nan))
+    assert np.mean((lower < noisy) & (noisy < upper)) > 0.9
+
+
 def test_a_column_that_is_all_gaps_is_not_used():
     assert str(fitted(X.assign(idle=np.nan), y).formula_) == "2.53*u*v**2"
 

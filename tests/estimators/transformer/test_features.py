@@ -44,7 +44,7 @@ def test_a_part_keeps_its_own_weights_and_can_be_saved():
 
 
 def test_monomials_start_with_the_columns():
-    fills = dict.fromkeys([0, 2], Fill(0.0, 0))
+    fills = dict.fromkeys([0, 2], Fill(0.0, 0, 0.0, 0.0))
     assert [str(each) for each in monomials(fills, NAMES, {}, 2)] == ["x", "z", "x**2", "x*z"]
 
 

@@ -72,7 +72,7 @@ def test_it_is_saved_whole(formula):
         lambda document: document["levels"][0].update(weights=[0, 5]),
         lambda document: document["encodings"][0]["labels"].append([]),
         lambda document: document["encodings"].append({"column": 0, "unit": "day", "origin": "\n"}),
-        lambda document: document.update(fills=[[0, "nan", 1]]),
+        lambda document: document.update(fills=[[0, "nan", 1, 0, 1]]),
     ],
 )
 def test_a_damaged_file_is_refused(formula, damage):
