@@ -209,8 +209,12 @@ class Objective:
             raise ValueError("The skeleton is undefined on some rows.")
         near = self.linearize(fit)
         slopes = near.sensitivity(-1)
-        values = near.sum_values(-1) + np.where(slopes != 0, near.residuals / slopes, 0)
-        return WorkingTarget(self.X, values, slopes**2)
+        values = near.sum_values(-1) + near.residuals / slopes
+        is_told = np.isfinite(values) & np.isfinite(slopes)  # The hole may have no effect on a row.
+        if not is_told.any():
+            return WorkingTarget(self.X, near.residuals, np.ones(self.n_rows))
+        slopes = np.where(is_told, slopes, 0) / np.abs(slopes[is_told]).max()
+        return WorkingTarget(self.X, np.where(is_told, values, 0), slopes**2)
 
     def dispersion(self, linearization: Linearization) -> float:
         """The misfit that the evidence goes by: that of a Gaussian which would be as likely."""

@@ -49,7 +49,7 @@ class Island:
             problem.population_size,
             self.rng,
             plan.pressure,
-            problem.prior(subproblem.constraints),
+            problem.prior(subproblem.constraints, is_strict=True),
         )
         population.adopt(subproblem.translated(task.migrants) if plan.refines else ())
         if problem.evolution.guided:

@@ -67,13 +67,15 @@ class Problem:
     def objective(self, rows: Dataset, counter: WorkCounter) -> Objective:
         return Objective(self.noise.applied(rows), self.noise.likelihood, counter, self.skeleton)
 
-    def prior(self, constraints: Constraints) -> Prior:
+    def prior(self, constraints: Constraints, is_strict: bool = False) -> Prior:
+        """A strict one waives nothing: it is for steering a search towards short formulas."""
         kind = LinearPrior if constraints.inverse_link else Prior
         return kind(
             corpus_frequencies(self.options.corpus_counts),
             constraints.space.n_inputs,
             constraints.units,
-            self.sample.n_measurements,
+            # With fewer rows than columns, near equals are so many more chances to fit by luck.
+            waives=not is_strict and constraints.space.n_inputs < self.sample.n_measurements,
         )
 
     def scorer(self, counter: WorkCounter | None = None) -> Scorer:

@@ -197,10 +197,9 @@ class Prior:
     """The prior over formulas in some number of columns, perhaps with units."""
 
     def __init__(
-        self, frequencies: Frequencies, n_inputs: int, units: Units | None, n_rows: float = math.inf
+        self, frequencies: Frequencies, n_inputs: int, units: Units | None, waives: bool = False
     ) -> None:
-        # With fewer rows than columns, near equals are so many more chances to fit by luck.
-        self.waived = NEAR_EQUALS if WIDE <= n_inputs < n_rows else 0.0
+        self.waived = NEAR_EQUALS if waives and n_inputs >= WIDE else 0.0
         self.frequencies, self.n_inputs, self.units = frequencies, n_inputs, units
         self._known: dict[str, float] = {}
 
