@@ -13,11 +13,7 @@ html_theme = "furo"
 myst_heading_anchors = 3
 
 default_role = "literal"
-# scikit-learn adds these methods, whose docstrings link into its own manual.
-autodoc_default_options = {
-    "members": True,
-    "exclude-members": "set_fit_request, set_predict_request, set_score_request",
-}
+autodoc_default_options = {"members": True}
 autodoc_typehints = "none"  # The docstrings give the types, with shapes.
 napoleon_google_docstring = False
 napoleon_use_ivar = True
@@ -31,5 +27,11 @@ def escape_fitted_names(app, what, name, obj, options, lines):
             lines[i] = re.sub(r"(?<=[a-z])_(?=[,)])", r"\\_", line)
 
 
+def skip_scikit_learn(app, what, name, obj, skip, options):
+    """Its methods' docstrings link into its own manual."""
+    return (getattr(obj, "__module__", None) or "").startswith("sklearn") or None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", skip_scikit_learn)
     app.connect("autodoc-process-docstring", escape_fitted_names, priority=600)  # after Napoleon
