@@ -174,7 +174,7 @@ def test_columns_of_any_magnitude_and_more_columns_than_rows():
     X = uniform(20, 30) * np.logspace(-100, 100, 30)
     X[:, 5] = 7
     y = X[:, 0] * X[:, 29]
-    values = transformer().fit_transform(X, y)
+    values = transformer(max_iter=None).fit_transform(X, y)
     assert abs(np.corrcoef(values[:, 0], y)[0, 1]) == pytest.approx(1)
 
 
