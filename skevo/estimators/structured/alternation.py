@@ -183,7 +183,11 @@ class AlternatingSearch:
             formulas += ranking.structure.variants(hole, found.formula)
         if not ranking.template.is_bare:
             rows = ranking.complete.sample
-            formulas = [without_repeats(each, turn.parts, hole, rows) for each in formulas]
+            formulas = [
+                plain
+                for each in formulas
+                for plain in without_repeats(each, turn.parts, hole, rows)
+            ]
         fillings = filter(
             None, [found.written, *(ranking.filling(hole, each) for each in formulas)]
         )

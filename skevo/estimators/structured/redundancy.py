@@ -6,6 +6,7 @@ A fit lets such weights drift until they overflow, and they have no standard err
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from skevo.estimators.structured.template import Parts
 from skevo.expression.compiling import assemble
 from skevo.expression.conversion import to_vertex
+from skevo.expression.editing import Site, sites
 from skevo.expression.normal_form import Sum, Term, add, is_number, number
 from skevo.expression.numbers import MINUS_ONE, ONE, raised, times
 from skevo.expression.operators import fmul, fsum
@@ -42,20 +44,30 @@ def open_skeleton(parts: Parts, hole: str, rows: Dataset) -> FormulaVertex:
     )
 
 
-def without_repeats(formula: Sum, parts: Parts, hole: str, rows: Dataset) -> Sum:
-    """The hole's formula without its offset or its scale, if the rest of the model has them."""
+def without_repeats(formula: Sum, parts: Parts, hole: str, rows: Dataset) -> list[Sum]:
+    """The hole's formula without the offsets and scales that the rest of the model has.
+
+    A fit may not make up for an inner one, such as a frequency, so that gives a second formula.
+    """
 
     def rank(filling: Sum) -> int:
         tree, keys = parts.with_hole(hole, Written(to_vertex(filling), None, 0.0)).joined()
         return int(_are_novel(tree, [*range(len(keys))], rows).sum())
 
+    def reduced(site: Site) -> Sum | None:
+        # With the scale and the offset as weights, so that exact numbers cannot hide a repeat.
+        for plainer, freer in _plainer(site.sum):
+            with suppress(ArithmeticError):
+                if rank(whole := site.with_sum(plainer)) == rank(site.with_sum(freer)):
+                    return whole
+        return None
+
     if is_number(formula):  # An exact zero would leave the other holes without any effect.
-        return number(float(formula.terms[0].coefficient) or 1.0)
-    # With the scale and the offset as weights, so that exact numbers cannot hide a repeat.
-    for plainer, freer in _plainer(formula):
-        if rank(plainer) == rank(freer):
-            return without_repeats(plainer, parts, hole, rows)
-    return formula
+        return [number(float(formula.terms[0].coefficient) or 1.0)]
+    while outer := reduced(Site(formula, ())):
+        formula = outer
+    inner = (each for each in sites(formula)[:-1] if each.sum.weights and not is_number(each.sum))
+    return [formula, *islice(filter(None, map(reduced, inner)), 1)]
 
 
 def _plainer(formula: Sum) -> Iterator[tuple[Sum, Sum]]:
